@@ -1,0 +1,79 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/*
+ * The transport, as its host sees it. Packets and the time go in; packets, completions and the
+ * next deadline come out. It makes no system call, reads no clock and takes no lock: the host lets
+ * one thread at a time into a core and its objects. Times are nanoseconds that never go back.
+ */
+#ifndef XR_CORE_CORE_H
+#define XR_CORE_CORE_H
+
+#include "engine/core/path.h"
+
+struct xr_core;
+
+/* How a frame is to be sent. */
+enum xr_frame_kind {
+	XR_FRAME_SINGLE,
+	XR_FRAME_TRAIN, /* in a segmented send, which may take another route than single frames */
+};
+
+#define XR_TRAIN_FRAMES_MAX 64
+#define XR_TRAIN_BYTES_MAX 65000
+
+/* What the core needs from the world. The host embeds this. */
+struct xr_host {
+	/*
+	 * Room for one IP packet of up to len bytes, or NULL if the link is busy: the core then
+	 * stays runnable. One frame is open at a time, and one that is never sent is forgotten.
+	 */
+	uint8_t *(*frame_open)(struct xr_host *host, struct xr_path *path, uint32_t dest_qpn,
+			       enum xr_frame_kind kind, uint32_t len);
+	/*
+	 * The open frame is complete. index is its place in a train, and also its IPv4 id: one that
+	 * is not 0 follows the previous frame, on the same path. Frames of a train have one length,
+	 * but the last may be shorter.
+	 */
+	void (*frame_send)(struct xr_host *host, uint32_t len, unsigned int index);
+	/* The last reference to a path has gone. */
+	void (*path_free)(struct xr_host *host, struct xr_path *path);
+	/* Zeroed memory for queues, outside every registered region; NULL if there is none. */
+	void *(*queue_alloc)(struct xr_host *host, size_t size);
+	void (*queue_free)(struct xr_host *host, void *queue, size_t size);
+	uint32_t (*random)(struct xr_host *host);
+};
+
+/* status is zeroed memory that outlives the core. Extensions start off. */
+struct xr_core *xr_core_create(struct xr_host *host, struct xr_status *status);
+/* Every object must have been destroyed. */
+void xr_core_destroy(struct xr_core *core);
+
+/* Whether QPs that connect from now on offer the extensions, and whether trains reach us. */
+void xr_core_set_extensions(struct xr_core *core, bool on, bool takes_trains);
+
+/* Give the core a block of QPNs to number its QPs from. */
+int xr_core_add_qpns(struct xr_core *core, uint32_t first_qpn);
+bool xr_core_owns_qpn(const struct xr_core *core, uint32_t qpn);
+
+/*
+ * Take in one frame, from its IP header on; len may include link padding. The core may write to
+ * it, and does not keep it. Nothing is sent before the next xr_core_transmit().
+ */
+void xr_core_receive(struct xr_core *core, uint8_t *ip, uint32_t len, uint16_t vlan, uint64_t now);
+
+/* Run the timers that are due and send a fair batch of what is waiting. */
+void xr_core_transmit(struct xr_core *core, uint64_t now);
+
+/* When xr_core_transmit() next has work: 0 if it has some now, or XR_NEVER. It may be early. */
+uint64_t xr_core_deadline(const struct xr_core *core);
+
+/* Stop holding ACKs back for replies: the next xr_core_transmit() sends them. */
+void xr_core_release_acks(struct xr_core *core);
+bool xr_core_holds_acks(const struct xr_core *core);
+
+/* The way to a peer has changed or come back: probe now, without waiting for a timer. */
+void xr_core_probe_all(struct xr_core *core);
+
+/* The device has gone: move every QP to the error state, and keep it from leaving. */
+void xr_core_fail_all(struct xr_core *core);
+
+#endif

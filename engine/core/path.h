@@ -1,0 +1,43 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* Where packets go: the IP and UDP headers of a connection or an address handle. */
+#ifndef XR_CORE_PATH_H
+#define XR_CORE_PATH_H
+
+#include <stdint.h>
+
+#include "xroce/status.h"
+#include "xroce/wire.h"
+
+#define XR_IPV4_UDP_LEN 28
+#define XR_IPV6_UDP_LEN 48
+
+struct xr_path_attr {
+	union xr_gid sgid;
+	union xr_gid dgid;
+	uint32_t flow_label;
+	uint16_t udp_sport;
+	uint16_t vlan;
+	uint16_t ip_mtu; /* the largest IP packet that may be sent */
+	uint8_t traffic_class;
+	uint8_t hop_limit;
+	uint8_t sl;
+	uint8_t static_rate; /* enum ibv_rate; 0 for no limit */
+	uint8_t route;	     /* enum xr_route */
+	bool sends_trains;   /* the host can make segmented sends on this path */
+};
+
+/* The host embeds this in what it needs to send a frame. The core counts references to it. */
+struct xr_path {
+	uint8_t header[XR_IPV6_UDP_LEN]; /* IP and UDP, without lengths and checksums */
+	uint8_t header_len;
+	uint32_t refs;
+	struct xr_path_attr attr;
+};
+
+/* Starts with one reference, the caller's. */
+void xr_path_init(struct xr_path *path, const struct xr_path_attr *attr);
+
+/* Build the header again after a change to attr. */
+void xr_path_refresh(struct xr_path *path);
+
+#endif

@@ -1,0 +1,112 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/*
+ * A device in a process: a transport core, its sockets, its session with the daemon, and the
+ * thread that keeps it going while the application does not.
+ *
+ * Every call here is thread-safe, returns 0 or a negative errno, and is made without the lock
+ * unless it says otherwise. For the calls of core/verbs.h that have no counterpart here, take the
+ * lock. Listeners are called with it held, on any thread. A failure whose errno cannot tell the
+ * cause is also explained on stderr.
+ *
+ * In the child of a fork, the parent's engines are inert: their objects can be destroyed and
+ * nothing is sent. Opening the device again makes a new engine.
+ */
+#ifndef XR_IO_ENGINE_H
+#define XR_IO_ENGINE_H
+
+#include <signal.h>
+#include <sys/queue.h>
+
+#include "engine/core/verbs.h"
+#include "engine/io/control.h"
+
+struct xr_engine;
+
+/* Print "xroce: ", the message and a newline to stderr. */
+void xr_warn(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
+/* CLOCK_MONOTONIC, which is the clock of completion times. */
+uint64_t xr_clock_ns(void);
+
+/*
+ * The process's one engine for a device; each get needs a put. XROCE_ROUTE=direct in the
+ * environment makes this fail unless the NIC's queues can be had, and "shared" never takes them.
+ */
+int xr_engine_get(uint32_t device_id, struct xr_engine **engine);
+void xr_engine_put(struct xr_engine *engine);
+
+/* A sleeping lock. Unlocking sees to it that whatever the core now has to do gets done. */
+struct xr_core *xr_engine_lock(struct xr_engine *engine);
+void xr_engine_unlock(struct xr_engine *engine);
+
+/* With the lock held: the device as the daemon last described it; NULL once it is removed. */
+const struct xr_device_info *xr_engine_device(const struct xr_engine *engine);
+
+/* Someone who follows the device. Any callback may be NULL. */
+struct xr_watcher {
+	/* PORT_ACTIVE, PORT_ERR, GID_CHANGE or DEVICE_FATAL, with the lock held. */
+	void (*event)(struct xr_watcher *watcher, enum ibv_event_type type);
+	/* A message on the event socket that is not in xroce/ctl.h, with the lock held. */
+	void (*message)(struct xr_watcher *watcher, uint16_t op, const void *body, size_t len);
+	/* A new daemon has taken the session: register again. Without the lock. */
+	void (*resumed)(struct xr_watcher *watcher);
+	LIST_ENTRY(xr_watcher) link;
+};
+
+void xr_engine_watch(struct xr_engine *engine, struct xr_watcher *watcher);
+void xr_engine_unwatch(struct xr_engine *engine, struct xr_watcher *watcher);
+
+/* xr_ctl_call() on the session. error is NULL, or XR_CTL_ERROR_MAX bytes for the explanation. */
+int xr_engine_call(struct xr_engine *engine, uint16_t op, const struct xr_ctl_msg *request,
+		   struct xr_ctl_msg *reply, char *error);
+
+/* A further way in for frames, polled and slept on with the sockets. Any thread may ask pending. */
+struct xr_source {
+	int fd; /* readable while pending */
+	bool (*pending)(const struct xr_source *source);
+	void (*receive)(struct xr_source *source, struct xr_core *core, uint64_t now); /* locked */
+};
+
+/* At most four. The source must last as long as the engine, which calls release at its end. */
+int xr_engine_add_source(struct xr_engine *engine, struct xr_source *source,
+			 void (*release)(struct xr_source *source));
+
+/* Gets a lane and QPNs from the daemon as they are needed. */
+int xr_engine_create_qp(struct xr_engine *engine, const struct xr_qp_init *init, struct xr_qp **qp);
+int xr_engine_destroy_qp(struct xr_engine *engine, struct xr_qp *qp);
+
+/* Resolves the address vector, and holds it and the path MTU against the port. */
+int xr_engine_modify_qp(struct xr_engine *engine, struct xr_qp *qp, const struct ibv_qp_attr *attr,
+			int mask);
+
+/* The path of an address handle. Give it up with xr_path_put(), under the lock. */
+int xr_engine_create_path(struct xr_engine *engine, const struct ibv_ah_attr *attr,
+			  struct xr_path **path);
+
+/* The fast path. These drive the transport inline. */
+int xr_engine_post_send(struct xr_engine *engine, struct xr_qp *qp, struct ibv_send_wr *wr,
+			struct ibv_send_wr **bad, bool whole);
+int xr_engine_poll_cq(struct xr_engine *engine, struct xr_cq *cq, int max, struct ibv_wc *wc,
+		      struct xr_wc_extra *extra);
+
+/* xr_cq_arm(), and the hint that the application is about to sleep. */
+void xr_engine_arm_cq(struct xr_engine *engine, struct xr_cq *cq, bool solicited_only);
+
+/*
+ * Sleep, driving the transport from this thread, until ready(arg) is true; that saves the progress
+ * thread's wake-up. ready is called with the lock held, straight after any listener that this
+ * thread ran. fd is to be readable whenever another thread has made ready true. As a blocking
+ * read() is, this is a cancellation point, and -EINTR after a handler that lacks SA_RESTART.
+ */
+int xr_engine_wait(struct xr_engine *engine, int fd, bool (*ready)(void *arg), void *arg);
+
+/*
+ * Registered memory can be unmapped, so the engine handles SIGSEGV and SIGBUS, and passes faults
+ * that are not its own to the application's handler. Call xr_fault_install() for each region
+ * registered. Whoever interposes sigaction() sends every call to xr_fault_sigaction(), which
+ * behaves as sigaction() does but leaves the engine's handler in front.
+ */
+void xr_fault_install(void);
+int xr_fault_sigaction(int signo, const struct sigaction *action, struct sigaction *old);
+
+#endif

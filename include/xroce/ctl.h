@@ -1,0 +1,170 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/*
+ * The control protocol between xroced and a process that uses a device.
+ *
+ * A connection is a SOCK_SEQPACKET socket. A message is a header, a body and perhaps descriptors.
+ * The client sends a request and waits for the reply with the same op and seq. A reply whose status
+ * is negative has as its body a NUL-terminated sentence for the user: object, cause and fix.
+ *
+ * XR_CTL_OPEN makes the connection a session on one device. All that a session was given is taken
+ * back when the connection closes. What the daemon says unasked comes on a second socket.
+ */
+#ifndef XROCE_CTL_H
+#define XROCE_CTL_H
+
+#include "xroce/wire.h"
+
+#define XR_CTL_VERSION 1
+#define XR_CTL_BODY_MAX 16384
+#define XR_CTL_ERROR_MAX 256
+#define XR_CTL_FDS_MAX (XR_SOCKETS_MAX + 1)
+
+#define XR_NAME_MAX 64
+#define XR_GIDS_MAX 128
+#define XR_SOCKETS_MAX 128
+#define XR_VLAN_NONE 0
+
+struct xr_ctl_hdr {
+	__u16 version;
+	__u16 op;
+	__s32 status; /* 0 or a negative errno */
+	__u32 seq;    /* 0 in an event, and in a request that wants no reply */
+	__u32 reserved;
+};
+
+enum xr_ctl_op {
+	/* xr_ctl_device_id -> xr_device_info of the lowest id that is not below it, or -ENODEV. */
+	XR_CTL_DEVICE_NEXT = 1,
+	/* xr_ctl_device_id, [sealed status memfd] -> xr_device_info, [event socket] */
+	XR_CTL_OPEN,
+	/*
+	 * As XR_CTL_OPEN, for a session that an earlier daemon had: [status memfd, lane socket].
+	 * The lane socket proves which lane and QPN blocks are the caller's. Hops are forgotten.
+	 */
+	XR_CTL_RESUME,
+	/* nothing -> xr_sockets_info with one socket, [UMEM memfd, socket] */
+	XR_CTL_LANE,
+	/* nothing -> xr_ctl_qpn_block. Needs a lane. */
+	XR_CTL_QPN_BLOCK,
+	/*
+	 * nothing -> xr_sockets_info, [UMEM memfd, sockets]. -EPERM without CAP_NET_RAW, -EBUSY if
+	 * another session has the queues. No frame is steered to them before XR_CTL_DIRECT_START.
+	 */
+	XR_CTL_DIRECT_CLAIM,
+	/* nothing -> nothing. The fill rings are ready. */
+	XR_CTL_DIRECT_START,
+	/* nothing -> nothing. The caller has closed the sockets. */
+	XR_CTL_DIRECT_RELEASE,
+	/* xr_hop_key -> xr_hop_info, once the neighbour is known. XR_EVENT_HOP tells of changes. */
+	XR_CTL_HOP_GET,
+	/* xr_hop_key, no reply. Stop following the hop, however often it was asked for. */
+	XR_CTL_HOP_PUT,
+
+	/* xr_device_info: something in it has changed. */
+	XR_EVENT_DEVICE = 0x80,
+	/* nothing: the device is gone. */
+	XR_EVENT_REMOVED,
+	/* xr_hop_info */
+	XR_EVENT_HOP,
+	/* nothing: the direct sockets no longer match the NIC's queues. Release and claim again. */
+	XR_EVENT_QUEUES,
+
+	/* Each further service has a range of its own, and its own ctl_*.h. */
+	XR_CTL_ADMIN_BASE = 0x100,
+	XR_CTL_CM_BASE = 0x200,
+	XR_CTL_SA_BASE = 0x300,
+	XR_CTL_FLOW_BASE = 0x400,
+	XR_CTL_BOND_BASE = 0x500,
+	XR_CTL_WATCH_BASE = 0x600,
+};
+
+struct xr_ctl_device_id {
+	__u32 id;
+};
+
+struct xr_ctl_qpn_block {
+	__u32 first_qpn;
+};
+
+/* A slot of the GID table. An empty one is all zero. Every GID is of type RoCE v2. */
+struct xr_gid_entry {
+	union xr_gid gid;
+	__u32 ifindex; /* the netdev that has the address: the device's own, or one above it */
+	__u16 vlan;
+	__u16 reserved;
+};
+
+enum xr_device_flags {
+	XR_DEVICE_PORT_UP = 1 << 0,
+	XR_DEVICE_EXTENSIONS = 1 << 1,
+	XR_DEVICE_GENERIC_XDP = 1 << 2,
+	XR_DEVICE_HOP_PER_PORT = 1 << 3, /* a bond: the hop depends on the UDP source port */
+};
+
+struct xr_device_info {
+	__u32 id; /* the same for as long as the device exists, whichever daemon runs */
+	__u32 flags;
+	char name[XR_NAME_MAX];
+	char netdev[16];
+	__be64 guid;
+	__u32 ifindex;
+	__u32 link_mtu;
+	__u32 speed_mbps; /* 0 if unknown */
+	__u8 mac[6];
+	__u16 reserved;
+	__u32 gid_count; /* one past the last slot in use */
+	struct xr_gid_entry gids[XR_GIDS_MAX];
+};
+
+/*
+ * Bound AF_XDP sockets, in copy mode with XDP_USE_SG and XDP_USE_NEED_WAKEUP, over one UMEM of
+ * XR_CHUNK_SIZE chunks with no headroom. Each has its own four rings, all empty: RX and fill of
+ * rx_chunks entries (a power of two), TX and completion of XR_TX_RING_SIZE. The first socket of
+ * each netdev has XR_TX_CHUNKS chunks to send from, and the others have none.
+ */
+#define XR_CHUNK_SIZE 4096
+#define XR_TX_RING_SIZE 512
+#define XR_TX_CHUNKS 128
+
+struct xr_socket_info {
+	__u32 ifindex;
+	__u32 queue;
+	__u32 rx_first_chunk;
+	__u32 rx_chunks;
+	__u32 tx_first_chunk;
+	__u32 tx_chunks;
+};
+
+struct xr_sockets_info {
+	__u32 umem_chunks;
+	__u32 count;
+	struct xr_socket_info sockets[XR_SOCKETS_MAX];
+};
+
+/* A hop is how packets from one of our GIDs leave for one destination. */
+struct xr_hop_key {
+	union xr_gid dgid;
+	__u16 sgid_index;
+	__u16 udp_sport; /* 0 unless the device has XR_DEVICE_HOP_PER_PORT */
+};
+
+enum xr_hop_flags {
+	XR_HOP_LOCAL = 1 << 0,	 /* the destination is a GID of this host: send by the lane */
+	XR_HOP_DOWN = 1 << 1,	 /* in an event: there is no way there for now */
+	XR_HOP_KERNEL = 1 << 2,	 /* only the kernel can send there, so not by the direct sockets */
+	XR_HOP_GATEWAY = 1 << 3, /* dmac is a router's */
+};
+
+struct xr_hop_info {
+	struct xr_hop_key key;
+	struct xr_gid_entry source;
+	__u32 flags;
+	__u32 egress_ifindex; /* where the direct route sends: the NIC, or a slave of the bond */
+	__u32 ip_mtu;	      /* the route's; for a local hop, the lane's */
+	__u8 dmac[6];
+	__u8 smac[6];
+	__u8 hop_limit; /* the route's */
+	__u8 reserved[3];
+};
+
+#endif

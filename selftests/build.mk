@@ -1,0 +1,43 @@
+# SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+# make test              everything below, after installing what is missing
+# make test-unit         UNITS='NAME...' picks programs
+# make test-sanitize     the same programs under ASan and UBSan, built in $(O)/sanitize
+# make test-bats         TESTS='NAME...' picks files, and FILTER=REGEX picks tests
+#
+# A folder's build.mk adds to TEST_PROGRAMS what BATS needs, and to TEST_UNITS what runs by itself.
+# Those files may be read after this one, hence the second expansion.
+
+.PHONY: test test-unit test-sanitize test-bats test-programs test-units sanitized-units
+.SECONDEXPANSION:
+
+SANITIZE := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
+CMOCKA_UNITS := $(patsubst %.c,$(O)/%,$(wildcard selftests/unit/*.c))
+TEST_UNITS += $(CMOCKA_UNITS)
+
+$(CMOCKA_UNITS): $(O)/%: $(O)/obj/%.o $$(DAEMON) $$(LOADER) $(ENGINE)
+	$(call link,-lcmocka $(DAEMON_LIBS) $(LOADER_LIBS) $(ENGINE_LIBS))
+
+picked_units = $(if $(UNITS),$(filter $(addprefix %/,$(UNITS)),$(TEST_UNITS)),$(TEST_UNITS))
+sanitized_units = $(picked_units:$(O)/%=$(O)/sanitize/%)
+picked_bats = $(if $(TESTS),$(patsubst %,selftests/%.bats,$(basename $(notdir $(TESTS)))), \
+	$(sort $(wildcard selftests/*.bats)))
+run_tests = XROCE_BUILD=$(O) selftests/tools/run-tests $(if $(FILTER),--filter '$(FILTER)')
+
+test-programs: all $$(TEST_PROGRAMS)
+test-units: $$(picked_units)
+
+sanitized-units:
+	$(MAKE) --no-print-directory O=$(O)/sanitize CFLAGS='-O1 -g $(SANITIZE)' test-units
+
+test-unit: test-units
+	$(run_tests) $(picked_units)
+
+test-sanitize: sanitized-units
+	$(run_tests) $(sanitized_units)
+
+test-bats: test-programs
+	$(run_tests) $(picked_bats)
+
+test:
+	$(MAKE) --no-print-directory -j$$(nproc) test-programs test-units sanitized-units
+	$(run_tests) $(picked_units) $(sanitized_units) $(picked_bats)

@@ -1,0 +1,50 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* An RDMA device: a netdev, its GIDs, and the XDP programs that receive for it. */
+#ifndef XR_DAEMON_DEVICE_H
+#define XR_DAEMON_DEVICE_H
+
+#include <sys/queue.h>
+
+#include "loader/error.h"
+#include "xroce/ctl_admin.h"
+#include "xroce/maps.h"
+
+struct xr_hook;
+struct xr_session;
+
+/* A netdev on which the device's frames arrive. */
+struct xr_receiver {
+	TAILQ_ENTRY(xr_receiver) entry;
+	struct xr_hook *hook;
+	unsigned int queues; /* that the direct route may bind to */
+};
+
+struct xr_device {
+	struct xr_device_info info;	   /* as clients see it */
+	TAILQ_HEAD(, xr_session) sessions; /* by device_entry, in order of their number */
+	TAILQ_ENTRY(xr_device) entry;	   /* in xr_devices */
+
+	/* The core's. */
+	unsigned int slot;
+	struct xr_map_link link; /* xr_device_save() writes these two to the maps */
+	struct xr_map_device steering;
+	TAILQ_HEAD(, xr_receiver) receivers; /* the first is the device's own netdev */
+	max_align_t service_data[];
+};
+
+/* In order of id. */
+extern TAILQ_HEAD(xr_device_list, xr_device) xr_devices;
+
+/* These return NULL if there is none. */
+struct xr_device *xr_device_by_id(__u32 id);
+struct xr_device *xr_device_by_name(const char *name);
+struct xr_device *xr_device_by_ifindex(__u32 ifindex);
+
+/* The device with the lowest id that is not below this one. */
+struct xr_device *xr_device_next(__u32 id);
+
+/* The index of a GID on a VLAN (or XR_VLAN_NONE, or XR_VLAN_ANY), or -ENOENT. */
+#define XR_VLAN_ANY 0xffff
+int xr_device_find_gid(const struct xr_device *device, const union xr_gid *gid, __u16 vlan);
+
+#endif

@@ -1,0 +1,112 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/*
+ * The BPF maps. One set serves all the devices of a network namespace, and every attached program
+ * holds on to all of it, so the maps are also what one daemon leaves to the next.
+ */
+#ifndef XROCE_MAPS_H
+#define XROCE_MAPS_H
+
+#include "xroce/ctl.h"
+
+/* Raise this with any change below: a daemon takes over only maps of its own version. */
+#define XR_MAPS_VERSION 1
+
+#define XR_DEVICES_MAX 64
+#define XR_LANES_MAX 4096
+#define XR_LANE_NONE 0
+
+/*
+ * Each lane is alone in its namespace, so its two netdevs can be given indices that tell a program
+ * which lane it runs on. The process's socket is on the inner end; frames enter by the outer.
+ */
+#define XR_LANE_INNER_IFINDEX(lane) (2 * (lane))
+#define XR_LANE_OUTER_IFINDEX(lane) (2 * (lane) + 1)
+#define XR_LANE_OF_IFINDEX(ifindex) ((ifindex) / 2)
+
+/* The constants of the program on one netdev. */
+struct xr_hook_config {
+	__u32 version;
+	__u32 slot;	 /* the device's index in the maps */
+	__u32 device_id; /* a program that has outlived its device passes everything */
+	__u32 vlan;	 /* on a VLAN netdev: the tag that its frames have lost */
+};
+
+/* xr_devices, by slot: what the programs read for each frame. */
+struct xr_map_device {
+	__u32 id;	   /* 0 if the slot is free */
+	__be32 ipv4;	   /* an untagged GID that needs no look-up, or 0 */
+	__u16 gsi_lane;	   /* the daemon's, for QPN block 0 */
+	__u16 direct_lane; /* whose frames go to the sockets on the NIC's queues */
+	__u32 reserved;
+};
+
+/* xr_gids: the set of addresses that are ours. */
+struct xr_map_gid {
+	union xr_gid gid;
+	__u16 vlan;
+	__u16 slot;
+};
+
+/* xr_blocks, by QPN block. All of a namespace's devices draw on one QPN space. */
+struct xr_map_block {
+	__u16 lane;
+	__u16 slot;
+};
+
+/* xr_owners, by lane. */
+struct xr_map_owner {
+	__u64 cookie;	 /* of the lane's socket; 0 if the lane is free */
+	__u32 device_id; /* 0 once the lane has been taken back: it may send no more */
+	__u32 slot;
+	__u32 uid;
+	__u32 pid;
+};
+
+struct xr_gid_slot {
+	struct xr_gid_entry entry; /* who has the slot, or had it last */
+	__u32 live;
+};
+
+struct xr_gid_table {
+	struct xr_gid_slot slots[XR_GIDS_MAX];
+};
+
+/* xr_links, by slot: what only a daemon reads. */
+struct xr_map_link {
+	__u64 netns_cookie;
+	__be64 guid;
+	char name[XR_NAME_MAX];
+	__u32 id; /* 0 if the slot is free */
+	__u32 ifindex;
+	__u32 options;	     /* enum xr_link_option */
+	__u32 offloads_off;  /* the ETH_FLAG_* that were turned off, and are owed back */
+	__u32 direct_lane;   /* who has claimed the queues */
+	__u32 direct_queues; /* how many there were then */
+	struct xr_gid_table gids;
+};
+
+#define XR_XDP_COUNTERS(X)                                                                  \
+	X(xdp_direct, "frames steered to a socket on the NIC's queues")                     \
+	X(xdp_lane, "frames steered from the NIC to a lane")                                \
+	X(xdp_local, "frames steered from one lane to another")                             \
+	X(xdp_pass_foreign, "RoCE frames for another address or VLAN, left to the kernel")  \
+	X(xdp_pass_irregular, "RoCE frames with IP options or in fragments, left likewise") \
+	X(xdp_drop_truncated, "frames that ended inside the base transport header")         \
+	X(xdp_drop_unknown_qp, "frames for a QPN that no process owns")                     \
+	X(xdp_drop_refused, "frames on a lane that were not RoCE between this host's GIDs")
+
+/* xr_counters, by slot and CPU. */
+struct xr_map_counters {
+#define XR_XDP_COUNTER_FIELD(name, help) __u64 name;
+	XR_XDP_COUNTERS(XR_XDP_COUNTER_FIELD)
+#undef XR_XDP_COUNTER_FIELD
+};
+
+_Static_assert(sizeof(struct xr_hook_config) == 16, "no padding");
+_Static_assert(sizeof(struct xr_map_device) == 16, "no padding");
+_Static_assert(sizeof(struct xr_map_gid) == 20, "no padding");
+_Static_assert(sizeof(struct xr_map_block) == 4, "written in one store");
+_Static_assert(sizeof(struct xr_map_owner) == 24, "no padding");
+_Static_assert(sizeof(struct xr_map_link) == 104 + 28 * XR_GIDS_MAX, "no padding");
+
+#endif

@@ -27,7 +27,7 @@ test-programs: all $$(TEST_PROGRAMS)
 test-units: $$(picked_units)
 
 sanitized-units:
-	$(MAKE) --no-print-directory O=$(O)/sanitize CFLAGS='-O1 -g $(SANITIZE)' test-units
+	+$(remake) O=$(O)/sanitize CFLAGS='-O1 -g $(SANITIZE)' test-units
 
 test-unit: test-units
 	$(run_tests) $(picked_units)
@@ -39,5 +39,6 @@ test-bats: test-programs
 	$(run_tests) $(picked_bats)
 
 test:
-	$(MAKE) --no-print-directory -j$$(nproc) test-programs test-units sanitized-units
+	$(call install_packages,$(filter-out bench lint vm,$(notdir $(wildcard $(PACKAGE_LISTS)/*))))
+	+$(remake) test-programs test-units sanitized-units
 	$(run_tests) $(picked_units) $(sanitized_units) $(picked_bats)

@@ -16,7 +16,7 @@ die() {
 sandbox_open() {
 	[[ -d ${WORK-} && $WORK == /tmp/xroce.* ]] && return
 	WORK=$(mktemp -d /tmp/xroce.XXXXXX)
-	export WORK
+	export WORK XROCE_LOG=$WORK/xroced.log
 	chmod 755 "$WORK"
 	mkdir "$WORK"/{hosts,pids}
 }

@@ -7,14 +7,21 @@
 
 #define HELP_COLUMNS 80
 
+static bool comes_first(const struct cli_param *param)
+{
+	return param->required && param->type != &cli_rest;
+}
+
 static void print_synopsis(FILE *to, const struct cli_command *command)
 {
 	int indent = fprintf(to, "rdmactl %s", command->path), column = indent;
 	char syntax[CLI_TEXT_MAX];
 
-	for (size_t i = 0; i < command->param_count; i++) {
-		const struct cli_param *param = &command->params[i];
+	for (size_t i = 0; i < 2 * command->param_count; i++) {
+		const struct cli_param *param = &command->params[i % command->param_count];
 
+		if (comes_first(param) != (i < command->param_count))
+			continue;
 		if (column + strlen(cli_param_syntax(param, syntax)) + strlen(" []") > HELP_COLUMNS)
 			column = fprintf(to, "\n%*s", indent, "");
 		column += fprintf(to, param->required ? " %s" : " [%s]", syntax);
@@ -30,7 +37,7 @@ static void print_details(FILE *to, const struct cli_command *command)
 	fprintf(to, "    %s\n", command->help);
 	for (size_t i = 0; i < command->param_count; i++) {
 		if (command->params[i].help)
-			fprintf(to, "      %-22s %s\n",
+			fprintf(to, "      %-24s %s\n",
 				cli_param_syntax(&command->params[i], syntax),
 				command->params[i].help);
 	}

@@ -1,9 +1,9 @@
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 # Running commands on a host, in the foreground or the background.
 
-# on HOST COMMAND...: run as root, for at most $DEADLINE seconds.
+# on HOST COMMAND...: run as root, for at most $DEADLINE seconds, and on core $CPU if set.
 on() {
-	local command=(ip netns exec "$(netns "$1")" "${@:2}")
+	local command=(ip netns exec "$(netns "$1")" ${CPU:+taskset -c "$CPU"} "${@:2}")
 
 	[[ -z ${SPAWNING-} ]] || exec "${command[@]}"
 	timeout --foreground -k 2 $((${DEADLINE:-60} * ${XROCE_PATIENCE:-1})) "${command[@]}"

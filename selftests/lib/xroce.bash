@@ -60,14 +60,16 @@ server_ready() {
 # its last argument. Prints the client's output and then the server's; fails if either does.
 #   SERVER, CLIENT  other hosts, or the same one
 #   ADDRESS         what the client is given
+#   SERVER_CPU, CLIENT_CPU  cores to stay on
 #   READY           a command, given the host, that succeeds once the server is ready; by default
 #                   that is when it listens on a TCP port, or on $PORT
 pair() {
 	local server=${SERVER:-a} status=0
+	local address=${ADDRESS:-$(address_of "$server")}
 
-	spawn server verbs "$server" "$@"
+	CPU=${SERVER_CPU-} spawn server verbs "$server" "$@"
 	wait_until 20 server_ready "$server" "${PORT-}" || status=$?
-	((status)) || verbs "${CLIENT:-b}" "$@" "${ADDRESS:-$(address_of "$server")}" 2>&1 || status=$?
+	((status)) || CPU=${CLIENT_CPU-} verbs "${CLIENT:-b}" "$@" "$address" 2>&1 || status=$?
 	((status)) || finish server 20 || status=$?
 	stop server KILL
 	log_of server

@@ -51,4 +51,3 @@ $(O)/obj/%.tidy: $(O)/obj/%.o.json .clang-tidy
 	sed 's/^/[/; s/,$$/]/' $< >$@.db/compile_commands.json
 	clang-tidy --quiet -p $@.db $*.c 2>$@.db/log || { cat $@.db/log; exit 1; }
 	touch $@
-bench-programs:

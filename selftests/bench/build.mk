@@ -1,0 +1,40 @@
+# SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+# make bench     ROWS=REGEX picks rows by TOPIC/NAME, and ROUNDS=N sets how often each runs
+# make demo
+#
+# A folder's build.mk adds to BENCH_PROGRAMS what its rows need.
+
+.PHONY: bench demo bench-programs
+.SECONDEXPANSION:
+
+BENCH := $(O)/selftests/bench
+BENCH_PROGRAMS += $(addprefix $(BENCH)/,floor objects writers)
+BENCH_OBJ := $(O)/obj/selftests/bench
+
+$(BENCH_OBJ)/floor.bpf.o: selftests/bench/floor.bpf.c
+	$(call announce,BPF)
+	$(CLANG) $(BPF_CPPFLAGS) $(BPF_CFLAGS) -c -o $@ $<
+
+$(O)/gen/floor.skel.h: $(BENCH_OBJ)/floor.bpf.o
+	$(call announce,GEN)
+	$(BPFTOOL) gen skeleton $< name floor_bpf > $@
+
+$(BENCH_OBJ)/floor.o: $(O)/gen/floor.skel.h
+
+$(BENCH)/floor: $(BENCH_OBJ)/floor.o
+	$(call link,-lxdp -lbpf)
+
+$(BENCH)/objects $(BENCH)/writers: $(BENCH)/%: $(BENCH_OBJ)/%.o $(BENCH_OBJ)/endpoint.o
+	$(call link,-libverbs)
+
+bench-programs: all $$(BENCH_PROGRAMS)
+
+bench:
+	$(call install_packages,demo bench)
+	+$(remake) bench-programs
+	XROCE_BUILD=$(O) selftests/bench/run $(if $(ROUNDS),--rounds $(ROUNDS)) '$(value ROWS)'
+
+demo:
+	$(call install_packages,demo)
+	+$(remake) all
+	XROCE_BUILD=$(O) selftests/bench/demo

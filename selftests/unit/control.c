@@ -1,0 +1,208 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+/* The control socket's client, against listeners of the test's own in a private namespace. */
+#include <errno.h>
+#include <fcntl.h>
+#include <sched.h>
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <sys/un.h>
+#include <unistd.h>
+
+#include <cmocka.h>
+
+#include "engine/io/control.h"
+
+#define NOBODY 65534
+#define OP XR_CTL_DEVICE_NEXT
+
+static int daemon_end;
+static struct xr_ctl client;
+
+static int open_named(const char *suffix, int (*act)(int, const struct sockaddr *, socklen_t))
+{
+	struct sockaddr_un address = { .sun_family = AF_UNIX };
+	int len = sprintf(address.sun_path + 1, XR_CTL_ADDRESS_PREFIX "%s", suffix);
+	int fd = socket(AF_UNIX, SOCK_SEQPACKET, 0);
+
+	assert_int_equal(act(fd, (struct sockaddr *)&address, sizeof(sa_family_t) + 1 + len), 0);
+	return fd;
+}
+
+static int do_bind(int fd, const struct sockaddr *address, socklen_t len)
+{
+	return bind(fd, address, len);
+}
+
+static int do_connect(int fd, const struct sockaddr *address, socklen_t len)
+{
+	return connect(fd, address, len);
+}
+
+/* Its backlog is full after one connection. */
+static int listen_as(uid_t uid, const char *suffix)
+{
+	int fd = open_named(suffix, do_bind);
+
+	assert_int_equal(seteuid(uid), 0);
+	assert_int_equal(listen(fd, 0), 0);
+	assert_int_equal(seteuid(0), 0);
+	return fd;
+}
+
+static void enter_private_namespace(void)
+{
+	if (geteuid()) {
+		print_message("making a network namespace needs root\n");
+		skip();
+	}
+	assert_int_equal(unshare(CLONE_NEWNET), 0);
+}
+
+static void other_users_listeners_are_passed_over(void **state)
+{
+	int real;
+
+	enter_private_namespace();
+	listen_as(NOBODY, "open");
+	listen_as(NOBODY, "odd\nname with spaces");
+	listen_as(NOBODY, "full");
+	open_named("full", do_connect);
+	assert_int_equal(xr_ctl_connect(&client), -ECONNREFUSED);
+	assert_non_null(strstr(client.error, "rdmactl link add"));
+
+	real = listen_as(0, "real");
+	assert_int_equal(xr_ctl_connect(&client), 0);
+	assert_int_equal(fcntl(real, F_SETFL, O_NONBLOCK), 0);
+	assert_true(accept(real, NULL, NULL) >= 0);
+	xr_ctl_close(&client);
+}
+
+static int connect_ends(void **state)
+{
+	int ends[2];
+
+	if (socketpair(AF_UNIX, SOCK_SEQPACKET, 0, ends))
+		return -1;
+	client = (struct xr_ctl){ .fd = ends[0] };
+	daemon_end = ends[1];
+	return 0;
+}
+
+static int close_ends(void **state)
+{
+	xr_ctl_close(&client);
+	close(daemon_end);
+	return 0;
+}
+
+/* Replies are queued ahead of the call, whose seq is 1. */
+static void queue_reply(uint32_t seq, int status, const char *text, int fd)
+{
+	struct xr_ctl_msg msg = { (void *)text, strlen(text), &fd, fd >= 0 };
+	struct xr_ctl_hdr hdr = { .op = OP, .status = status, .seq = seq };
+
+	assert_int_equal(xr_ctl_send(daemon_end, hdr, &msg, 0), 0);
+}
+
+/* Send a pipe's only write end. The read end tells whether any copy is still open. */
+static int queue_pipe(uint32_t seq, const char *text)
+{
+	int ends[2];
+
+	assert_int_equal(pipe2(ends, O_NONBLOCK), 0);
+	queue_reply(seq, 0, text, ends[1]);
+	close(ends[1]);
+	return ends[0];
+}
+
+static void assert_no_writer(int fd)
+{
+	char byte;
+
+	assert_int_equal(read(fd, &byte, 1), 0);
+	close(fd);
+}
+
+static void a_reply_brings_its_body_and_descriptors(void **state)
+{
+	int reader = queue_pipe(1, "body"), fds[2];
+	char body[16];
+	struct xr_ctl_msg reply = { body, sizeof(body), fds, ARRAY_SIZE(fds) };
+
+	assert_int_equal(xr_ctl_call(&client, OP, NULL, &reply), 0);
+	assert_int_equal(reply.len, 4);
+	assert_memory_equal(body, "body", 4);
+	assert_int_equal(reply.fd_count, 1);
+	assert_int_equal(fcntl(fds[0], F_GETFD), FD_CLOEXEC);
+	close(fds[0]);
+	assert_no_writer(reader);
+}
+
+static void a_refusal_brings_its_sentence_though_no_body_was_wanted(void **state)
+{
+	queue_reply(1, -ENODEV, "no such device!", -1);
+	assert_int_equal(xr_ctl_call(&client, OP, NULL, NULL), -ENODEV);
+	assert_string_equal(client.error, "no such device");
+}
+
+static void a_late_reply_is_dropped_with_its_descriptors(void **state)
+{
+	int reader = queue_pipe(7, "late");
+	char body[3];
+
+	queue_reply(1, 0, "new", -1);
+	assert_int_equal(xr_ctl_ask(&client, OP, NULL, 0, body, sizeof(body)), 0);
+	assert_memory_equal(body, "new", 3);
+	assert_no_writer(reader);
+}
+
+static void a_reply_that_does_not_fit_leaves_nothing_open(void **state)
+{
+	int too_long = queue_pipe(1, "too long"), unwanted = queue_pipe(2, ""), fd;
+	struct xr_ctl_msg reply = { &fd, 1, &fd, 1 };
+
+	assert_int_equal(xr_ctl_call(&client, OP, NULL, &reply), -EMSGSIZE);
+	assert_int_equal(xr_ctl_call(&client, OP, NULL, NULL), -EMSGSIZE);
+	assert_no_writer(too_long);
+	assert_no_writer(unwanted);
+}
+
+static void another_version_or_size_is_a_protocol_error(void **state)
+{
+	struct xr_ctl_hdr hdr = { .version = XR_CTL_VERSION + 1, .op = OP, .seq = 2 };
+	char body[8];
+
+	queue_reply(1, 0, "short", -1);
+	assert_int_equal(xr_ctl_ask(&client, OP, NULL, 0, body, sizeof(body)), -EPROTO);
+	assert_int_equal(write(daemon_end, &hdr, sizeof(hdr)), sizeof(hdr));
+	assert_int_equal(xr_ctl_call(&client, OP, NULL, NULL), -EPROTO);
+	assert_non_null(strstr(client.error, "version"));
+}
+
+static void a_daemon_that_has_gone_raises_no_signal(void **state)
+{
+	shutdown(daemon_end, SHUT_RDWR);
+	assert_int_equal(xr_ctl_call(&client, OP, NULL, NULL), -ENOTCONN);
+	assert_int_equal(xr_ctl_tell(&client, OP, NULL, 0), -ENOTCONN);
+}
+
+#define connected_test(test) cmocka_unit_test_setup_teardown(test, connect_ends, close_ends)
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(other_users_listeners_are_passed_over),
+		connected_test(a_reply_brings_its_body_and_descriptors),
+		connected_test(a_refusal_brings_its_sentence_though_no_body_was_wanted),
+		connected_test(a_late_reply_is_dropped_with_its_descriptors),
+		connected_test(a_reply_that_does_not_fit_leaves_nothing_open),
+		connected_test(another_version_or_size_is_a_protocol_error),
+		connected_test(a_daemon_that_has_gone_raises_no_signal),
+	};
+
+	return cmocka_run_group_tests_name("control", tests, NULL, NULL);
+}

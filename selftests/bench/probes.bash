@@ -35,14 +35,12 @@ on_client() {
 
 # latency PERFTEST BYTES ITERATIONS [OPTION...]: one way, but for READ and atomics the round trip.
 latency() {
-	# shellcheck disable=SC2016
 	figures '/t_typical/ { getline; print "median", $5, "us"; print "p99", $8, "us"; exit }' \
 		pair "$1" -F ${2:+-s "$2"} -n "$3" "${@:4}"
 }
 
 # bandwidth PERFTEST BYTES ITERATIONS [OPTION...]: throughput for large messages, else their rate.
 bandwidth() {
-	# shellcheck disable=SC2016
 	figures '/MsgRate/ {
 		getline
 		if ($1 > 64) print "throughput", ($4 < 1 ? $1 * $5 * 8e-3 : $4), "Gb/s"
@@ -61,14 +59,12 @@ sockperf_run() {
 
 # tcp_latency BYTES [--nonblocked]
 tcp_latency() {
-	# shellcheck disable=SC2016
 	figures '/percentile 50.000/ { print "median", $NF, "us"; print "round-trip", 2 * $NF, "us" }
 		/percentile 99.000/ { print "p99", $NF, "us" }' sockperf_run ping-pong "$@"
 }
 
 # tcp_rate BYTES: one message a call.
 tcp_rate() {
-	# shellcheck disable=SC2016
 	figures '/Message Rate/ { print "rate", $6 / 1e6, "M/s" }' sockperf_run throughput "$@"
 }
 
@@ -96,7 +92,6 @@ floor_stream() {
 
 # elapsed COUNT COMMAND...: the time of each of so many runs in a row on host a.
 elapsed() {
-	# shellcheck disable=SC2016
 	on a bash -ec 'start=${EPOCHREALTIME/./}
 		for ((i = 0; i < $0; i++)); do "$@" >/dev/null; done
 		echo "time $(((${EPOCHREALTIME/./} - start) / $0)) us"' "$@"

@@ -1,0 +1,175 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "shim/verbs/event.h"
+
+#include <assert.h>
+#include <fcntl.h>
+#include <sys/eventfd.h>
+#include <sys/uio.h>
+#include <unistd.h>
+
+struct taker {
+	struct xr_event_queue *queue;
+	void *element;
+	enum ibv_event_type type;
+};
+
+static unsigned int forks;
+
+/* The queue that this thread will look at before it lets go of the lock. */
+static __thread const struct xr_event_queue *awaited;
+
+static void count_fork(void)
+{
+	forks++;
+}
+
+__attribute__((constructor)) static void watch_forks(void)
+{
+	pthread_atfork(NULL, NULL, count_fork);
+}
+
+int xr_event_queue_init(struct xr_event_queue *queue, struct xr_engine *engine)
+{
+	*queue = (struct xr_event_queue){ .engine = engine, .forks = forks };
+	TAILQ_INIT(&queue->events);
+	queue->fd = eventfd(0, EFD_CLOEXEC);
+	return queue->fd < 0 ? -errno : 0;
+}
+
+void xr_event_queue_close(struct xr_event_queue *queue)
+{
+	close(queue->fd);
+}
+
+bool xr_event_queue_is_inherited(const struct xr_event_queue *queue)
+{
+	return queue->forks != forks;
+}
+
+/* The lock is held, so this must neither sleep nor be cancelled, whatever the descriptor's mode. */
+static void set_readable(struct xr_event_queue *queue, bool readable)
+{
+	eventfd_t count;
+	struct iovec iov = { &count, sizeof(count) };
+	int cancel_state;
+
+	if (xr_event_queue_is_inherited(queue))
+		return;
+	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+	if (readable)
+		queue->readable = eventfd_write(queue->fd, 1) == 0;
+	else if (preadv2(queue->fd, &iov, 1, -1, RWF_NOWAIT) > 0 || errno == EAGAIN)
+		queue->readable = false;
+	pthread_setcancelstate(cancel_state, NULL);
+}
+
+static void update_readable(struct xr_event_queue *queue)
+{
+	bool has_events = !TAILQ_EMPTY(&queue->events);
+
+	if (queue->readable != has_events)
+		set_readable(queue, has_events);
+}
+
+/* Slots are taken in order and never given back. */
+static struct xr_event *slot_for(struct xr_event_source *source, enum ibv_event_type type)
+{
+	struct xr_event *slot = source->slots;
+
+	while (slot->source && slot->type != type) {
+		slot++;
+		assert(slot < source->slots + XR_EVENT_TYPES_MAX);
+	}
+	slot->source = source;
+	slot->type = type;
+	return slot;
+}
+
+void xr_event_raise(struct xr_event_source *source, enum ibv_event_type type)
+{
+	struct xr_event_queue *queue = source->queue;
+	struct xr_event *event;
+
+	if (!queue)
+		return;
+	event = slot_for(source, type);
+	if (!event->pending++)
+		TAILQ_INSERT_TAIL(&queue->events, event, link);
+	/* Even if it is readable already, since an edge-triggered epoll expects an edge for each.
+	 */
+	if (awaited != queue)
+		set_readable(queue, true);
+}
+
+void xr_event_source_mute(struct xr_event_source *source)
+{
+	struct xr_event_queue *queue = source->queue;
+
+	if (!queue)
+		return;
+	for (size_t i = 0; i < ARRAY_SIZE(source->slots); i++) {
+		if (source->slots[i].pending)
+			TAILQ_REMOVE(&queue->events, &source->slots[i], link);
+	}
+	source->queue = NULL;
+	update_readable(queue);
+}
+
+/* A repeat goes to the back, which keeps events that alternate, such as a port's, in order. */
+static bool take(void *arg)
+{
+	struct taker *taker = arg;
+	struct xr_event_queue *queue = taker->queue;
+	struct xr_event *event = TAILQ_FIRST(&queue->events);
+
+	if (!event)
+		return false;
+	TAILQ_REMOVE(&queue->events, event, link);
+	if (--event->pending)
+		TAILQ_INSERT_TAIL(&queue->events, event, link);
+	event->source->delivered++;
+	taker->element = event->source->element;
+	taker->type = event->type;
+	awaited = NULL;
+	update_readable(queue);
+	return true;
+}
+
+static void stop_waiting(void *unused)
+{
+	awaited = NULL;
+}
+
+static int sleep_and_take(struct taker *taker)
+{
+	struct xr_event_queue *queue = taker->queue;
+	int flags = fcntl(queue->fd, F_GETFL);
+	int ret;
+
+	if (flags < 0)
+		return -errno;
+	if (flags & O_NONBLOCK)
+		return -EAGAIN;
+	awaited = queue;
+	pthread_cleanup_push(stop_waiting, NULL);
+	ret = xr_engine_wait(queue->engine, queue->fd, take, taker);
+	pthread_cleanup_pop(true);
+	return ret;
+}
+
+int xr_event_get(struct xr_event_queue *queue, void **element, enum ibv_event_type *type)
+{
+	struct taker taker = { .queue = queue };
+	bool taken;
+	int ret;
+
+	if (xr_event_queue_is_inherited(queue))
+		return -EIO;
+	xr_engine_lock(queue->engine);
+	taken = take(&taker);
+	xr_engine_unlock(queue->engine);
+	ret = taken ? 0 : sleep_and_take(&taker);
+	*element = taker.element;
+	*type = taker.type;
+	return ret;
+}

@@ -1,0 +1,51 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/*
+ * A queue of events behind a pollable descriptor: a completion channel, or a context's
+ * asynchronous events. The engine's lock guards it. Raising an event allocates nothing, because a
+ * source has a slot for each type, which counts repeats.
+ */
+#ifndef XR_SHIM_VERBS_EVENT_H
+#define XR_SHIM_VERBS_EVENT_H
+
+#include "engine/io/engine.h"
+
+#define XR_EVENT_TYPES_MAX 6 /* that one object raises; a QP has the most */
+
+struct xr_event {
+	TAILQ_ENTRY(xr_event) link;
+	struct xr_event_source *source;
+	enum ibv_event_type type;
+	uint32_t pending;
+};
+
+struct xr_event_queue {
+	struct xr_engine *engine;
+	TAILQ_HEAD(, xr_event) events;
+	int fd;
+	bool readable;
+	unsigned int forks; /* that had led to this process when it made the queue */
+};
+
+struct xr_event_source {
+	struct xr_event_queue *queue; /* NULL if its events go nowhere */
+	void *element;		      /* the ibv_ object that the application is told of */
+	uint32_t delivered;
+	struct xr_event slots[XR_EVENT_TYPES_MAX];
+};
+
+int xr_event_queue_init(struct xr_event_queue *queue, struct xr_engine *engine);
+void xr_event_queue_close(struct xr_event_queue *queue);
+
+/* Whether the queue is a parent process's, with which it shares its descriptor. */
+bool xr_event_queue_is_inherited(const struct xr_event_queue *queue);
+
+/* Without the lock. Sleeps, or is -EAGAIN if the descriptor has O_NONBLOCK. */
+int xr_event_get(struct xr_event_queue *queue, void **element, enum ibv_event_type *type);
+
+/* With the lock held. */
+void xr_event_raise(struct xr_event_source *source, enum ibv_event_type type);
+
+/* With the lock held: drop what was not delivered, and raise no more. */
+void xr_event_source_mute(struct xr_event_source *source);
+
+#endif

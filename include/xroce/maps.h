@@ -19,9 +19,10 @@
  * Each lane is alone in its namespace, so its two netdevs can be given indices that tell a program
  * which lane it runs on. The process's socket is on the inner end; frames enter by the outer.
  */
-#define XR_LANE_INNER_IFINDEX(lane) (2 * (lane))
-#define XR_LANE_OUTER_IFINDEX(lane) (2 * (lane) + 1)
-#define XR_LANE_OF_IFINDEX(ifindex) ((ifindex) / 2)
+#define XR_LANE_IFINDEX_BASE 1024 /* above the netdevs that a namespace is born with */
+#define XR_LANE_INNER_IFINDEX(lane) (XR_LANE_IFINDEX_BASE + 2 * (lane))
+#define XR_LANE_OUTER_IFINDEX(lane) (XR_LANE_INNER_IFINDEX(lane) + 1)
+#define XR_LANE_OF_IFINDEX(ifindex) (((ifindex)-XR_LANE_IFINDEX_BASE) / 2)
 
 /* The constants of the program on one netdev. */
 struct xr_hook_config {

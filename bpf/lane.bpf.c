@@ -1,0 +1,69 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+/* The two ends of every lane. Neither has a way to a NIC, or to any kernel stack. */
+#include "bpf/roce.bpf.h"
+
+/* The inner end: whatever has been steered into the lane is for its socket. */
+SEC("xdp.frags")
+int xroce_lane_rx(struct xdp_md *ctx)
+{
+	return bpf_redirect_map(&xr_lane_sockets, XR_LANE_OF_IFINDEX(ctx->ingress_ifindex),
+				XDP_DROP);
+}
+
+static __always_inline bool slot_has_gid(__u32 slot, const struct frame *frame, union xr_gid gid)
+{
+	__u32 key = slot;
+	const struct xr_map_device *device = bpf_map_lookup_elem(&xr_devices, &key);
+
+	return device && device->id && device_has_gid(device, slot, frame, gid);
+}
+
+/* Every device has a QP1, so the address decides. The sender's own device is tried first. */
+static __always_inline struct xr_map_block gsi_of(const struct frame *frame, __u32 own_slot)
+{
+	for (__u32 i = 0; i < XR_DEVICES_MAX; i++) {
+		__u32 slot = (own_slot + i) % XR_DEVICES_MAX;
+		const struct xr_map_device *device;
+
+		if (!slot_has_gid(slot, frame, frame->dgid))
+			continue;
+		device = bpf_map_lookup_elem(&xr_devices, &slot);
+		if (device)
+			return (struct xr_map_block){ .lane = device->gsi_lane, .slot = slot };
+	}
+	return (struct xr_map_block){};
+}
+
+/* The outer end: what the process sends, which may be anything at all. */
+SEC("xdp.frags")
+int xroce_lane_tx(struct xdp_md *ctx)
+{
+	__u32 lane = XR_LANE_OF_IFINDEX(ctx->ingress_ifindex);
+	const struct xr_map_owner *owner = bpf_map_lookup_elem(&xr_owners, &lane);
+	struct cursor cursor = cursor_start(ctx);
+	struct xr_map_counters *counters;
+	struct xr_map_block block;
+	struct frame frame = {};
+	__u32 slot;
+	int qpn;
+
+	if (!owner || !owner->device_id)
+		return XDP_DROP;
+	slot = owner->slot;
+	counters = bpf_map_lookup_elem(&xr_counters, &slot);
+	if (!counters)
+		return XDP_DROP;
+	if (!parse_roce(&cursor, &frame) || frame.irregular ||
+	    !slot_has_gid(slot, &frame, frame.sgid))
+		return counted(&counters->xdp_drop_refused, XDP_DROP);
+
+	qpn = parse_qpn(ctx, &cursor);
+	if (qpn < 0)
+		return counted(&counters->xdp_drop_truncated, XDP_DROP);
+	block = likely((__u32)qpn >= XR_QPN_BLOCK_SIZE) ? block_of(qpn) : gsi_of(&frame, slot);
+	if (block.lane && !slot_has_gid(block.slot, &frame, frame.dgid))
+		return counted(&counters->xdp_drop_refused, XDP_DROP);
+	return to_lane(block.lane, counters, &counters->xdp_local);
+}
+
+char LICENSE[] SEC("license") = "Dual BSD/GPL";

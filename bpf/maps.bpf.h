@@ -1,0 +1,37 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* The maps of xroce/maps.h. The loader gives every program the same ones, by name. */
+#ifndef XR_BPF_MAPS_H
+#define XR_BPF_MAPS_H
+
+#include <linux/bpf.h>
+
+#include <bpf/bpf_helpers.h>
+
+#include "xroce/maps.h"
+
+#define XR_TABLE(kind, value_type, size)           \
+	struct {                                   \
+		__uint(type, BPF_MAP_TYPE_##kind); \
+		__uint(max_entries, size);         \
+		__type(key, __u32);                \
+		__type(value, value_type);         \
+	}
+
+XR_TABLE(ARRAY, struct xr_map_device, XR_DEVICES_MAX) xr_devices SEC(".maps");
+XR_TABLE(ARRAY, struct xr_map_link, XR_DEVICES_MAX) xr_links SEC(".maps");
+XR_TABLE(PERCPU_ARRAY, struct xr_map_counters, XR_DEVICES_MAX) xr_counters SEC(".maps");
+XR_TABLE(ARRAY, struct xr_map_block, XR_QPN_BLOCKS) xr_blocks SEC(".maps");
+XR_TABLE(ARRAY, struct xr_map_owner, XR_LANES_MAX) xr_owners SEC(".maps");
+
+/* Each lane's outer end, and the socket on its inner end. The kernel removes what has died. */
+XR_TABLE(DEVMAP, __u32, XR_LANES_MAX) xr_lanes SEC(".maps");
+XR_TABLE(XSKMAP, __u32, XR_LANES_MAX) xr_lane_sockets SEC(".maps");
+
+struct {
+	__uint(type, BPF_MAP_TYPE_HASH);
+	__uint(max_entries, XR_DEVICES_MAX *XR_GIDS_MAX);
+	__type(key, struct xr_map_gid);
+	__type(value, __u32);
+} xr_gids SEC(".maps");
+
+#endif

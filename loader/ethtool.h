@@ -1,0 +1,18 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* What only ethtool knows about a netdev. fd is any socket of its namespace. */
+#ifndef XR_LOADER_ETHTOOL_H
+#define XR_LOADER_ETHTOOL_H
+
+#include <linux/types.h>
+
+/* The receive queues in use; 1 if the driver does not say. */
+unsigned int xr_ethtool_queues(int fd, const char *netdev);
+
+/* 0 if unknown. */
+__u32 xr_ethtool_speed_mbps(int fd, const char *netdev);
+
+/* The offloads that are on, as ETH_FLAG_*. */
+__u32 xr_ethtool_offloads(int fd, const char *netdev);
+int xr_ethtool_set_offloads(int fd, const char *netdev, __u32 offloads);
+
+#endif

@@ -1,0 +1,154 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "loader/maps.h"
+
+#include <bpf/bpf.h>
+#include <errno.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "lane.skel.h"
+#include "loader/program.h"
+
+static const char *const names[XR_MAP_COUNT] = {
+	[XR_MAP_DEVICES] = "xr_devices",   [XR_MAP_LINKS] = "xr_links",
+	[XR_MAP_COUNTERS] = "xr_counters", [XR_MAP_GIDS] = "xr_gids",
+	[XR_MAP_BLOCKS] = "xr_blocks",	   [XR_MAP_OWNERS] = "xr_owners",
+	[XR_MAP_LANES] = "xr_lanes",	   [XR_MAP_LANE_SOCKETS] = "xr_lane_sockets",
+};
+
+const char *xr_map_name(enum xr_map map)
+{
+	return names[map];
+}
+
+static int load(struct xr_maps *maps, __u32 heir_of)
+{
+	struct bpf_object *object = maps->skeleton->obj;
+	int status = 0;
+
+	for (int i = 0; heir_of && !status && i < XR_MAP_COUNT; i++)
+		status = xr_program_lend_map(heir_of,
+					     bpf_object__find_map_by_name(object, names[i]));
+	if (!status)
+		status = lane_bpf__load(maps->skeleton);
+	if (status)
+		return status;
+
+	for (int i = 0; i < XR_MAP_COUNT; i++)
+		maps->fds[i] = bpf_object__find_map_fd_by_name(object, names[i]);
+	maps->lane_rx_fd = bpf_program__fd(maps->skeleton->progs.xroce_lane_rx);
+	maps->lane_tx_fd = bpf_program__fd(maps->skeleton->progs.xroce_lane_tx);
+	return 0;
+}
+
+int xr_maps_open(struct xr_maps *maps, __u32 heir_of, struct xr_error *error)
+{
+	int status;
+
+	maps->skeleton = lane_bpf__open();
+	status = maps->skeleton ? load(maps, heir_of) : -errno;
+	if (!status)
+		return 0;
+	xr_maps_close(maps);
+	return xr_program_load_failed(error, status);
+}
+
+void xr_maps_close(struct xr_maps *maps)
+{
+	lane_bpf__destroy(maps->skeleton);
+	maps->skeleton = NULL;
+}
+
+int xr_map_read(const struct xr_maps *maps, enum xr_map map, __u32 index, void *value)
+{
+	return bpf_map_lookup_elem(maps->fds[map], &index, value);
+}
+
+int xr_map_write(const struct xr_maps *maps, enum xr_map map, __u32 index, const void *value)
+{
+	return bpf_map_update_elem(maps->fds[map], &index, value, BPF_ANY);
+}
+
+void xr_map_delete(const struct xr_maps *maps, enum xr_map map, __u32 index)
+{
+	bpf_map_delete_elem(maps->fds[map], &index);
+}
+
+static bool table_has(const struct xr_gid_table *table, const struct xr_map_gid *key)
+{
+	for (const struct xr_gid_slot *slot = table->slots; slot < table->slots + XR_GIDS_MAX;
+	     slot++)
+		if (slot->live && slot->entry.vlan == key->vlan &&
+		    xr_gid_equal(&slot->entry.gid, &key->gid))
+			return true;
+	return false;
+}
+
+static void prune_gids(int fd, __u32 slot, const struct xr_gid_table *table)
+{
+	struct xr_map_gid key, next;
+	bool more = !bpf_map_get_next_key(fd, NULL, &next);
+
+	/* A walk that goes on from a deleted key starts over, so stay one key ahead. */
+	while (more) {
+		key = next;
+		more = !bpf_map_get_next_key(fd, &key, &next);
+		if (key.slot == slot && !table_has(table, &key))
+			bpf_map_delete_elem(fd, &key);
+	}
+}
+
+int xr_maps_set_gids(const struct xr_maps *maps, __u32 slot, const struct xr_gid_table *table)
+{
+	int fd = maps->fds[XR_MAP_GIDS];
+
+	prune_gids(fd, slot, table);
+	for (__u32 index = 0; index < XR_GIDS_MAX; index++) {
+		const struct xr_gid_entry *entry = &table->slots[index].entry;
+		struct xr_map_gid key = { .gid = entry->gid, .vlan = entry->vlan, .slot = slot };
+		int status = 0;
+
+		if (table->slots[index].live)
+			status = bpf_map_update_elem(fd, &key, &index, BPF_NOEXIST);
+		if (status && status != -EEXIST)
+			return status;
+	}
+	return 0;
+}
+
+/* Zeroed room for one slot's counters on every CPU. */
+static int alloc_counters(struct xr_map_counters **counters)
+{
+	int cpus = libbpf_num_possible_cpus();
+
+	if (cpus < 0)
+		return cpus;
+	*counters = calloc(cpus, sizeof(**counters));
+	return *counters ? cpus : -ENOMEM;
+}
+
+int xr_maps_sum_counters(const struct xr_maps *maps, __u32 slot, struct xr_map_counters *sum)
+{
+	struct xr_map_counters *counters = NULL;
+	int cpus = alloc_counters(&counters);
+	int status = cpus < 0 ? cpus : xr_map_read(maps, XR_MAP_COUNTERS, slot, counters);
+
+	*sum = (struct xr_map_counters){};
+	for (int cpu = 0; !status && cpu < cpus; cpu++) {
+#define ADD(name, help) sum->name += counters[cpu].name;
+		XR_XDP_COUNTERS(ADD)
+#undef ADD
+	}
+	free(counters);
+	return status;
+}
+
+int xr_maps_clear_counters(const struct xr_maps *maps, __u32 slot)
+{
+	struct xr_map_counters *counters = NULL;
+	int cpus = alloc_counters(&counters);
+	int status = cpus < 0 ? cpus : xr_map_write(maps, XR_MAP_COUNTERS, slot, counters);
+
+	free(counters);
+	return status;
+}

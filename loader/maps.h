@@ -1,0 +1,45 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* A namespace's maps (xroce/maps.h), and the lane programs that go with them. */
+#ifndef XR_LOADER_MAPS_H
+#define XR_LOADER_MAPS_H
+
+#include "loader/error.h"
+#include "xroce/maps.h"
+
+enum xr_map {
+	XR_MAP_DEVICES,
+	XR_MAP_LINKS,
+	XR_MAP_COUNTERS,
+	XR_MAP_GIDS,
+	XR_MAP_BLOCKS,
+	XR_MAP_OWNERS,
+	XR_MAP_LANES,
+	XR_MAP_LANE_SOCKETS,
+	XR_MAP_COUNT,
+};
+
+struct xr_maps {
+	int fds[XR_MAP_COUNT];
+	int lane_rx_fd;
+	int lane_tx_fd;
+	struct lane_bpf *skeleton;
+};
+
+/* Make empty maps or, if heir_of is not 0, take over those of the program with that id. */
+int xr_maps_open(struct xr_maps *maps, __u32 heir_of, struct xr_error *error);
+void xr_maps_close(struct xr_maps *maps);
+
+const char *xr_map_name(enum xr_map map);
+
+/* For the maps whose key is an index. Writing to an array cannot fail. */
+int xr_map_read(const struct xr_maps *maps, enum xr_map map, __u32 index, void *value);
+int xr_map_write(const struct xr_maps *maps, enum xr_map map, __u32 index, const void *value);
+void xr_map_delete(const struct xr_maps *maps, enum xr_map map, __u32 index);
+
+/* Make xr_gids hold, for one slot, the table's live GIDs and no others. */
+int xr_maps_set_gids(const struct xr_maps *maps, __u32 slot, const struct xr_gid_table *table);
+
+int xr_maps_sum_counters(const struct xr_maps *maps, __u32 slot, struct xr_map_counters *sum);
+int xr_maps_clear_counters(const struct xr_maps *maps, __u32 slot);
+
+#endif

@@ -1,0 +1,168 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "loader/sockets.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/if_xdp.h>
+#include <sys/mman.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#ifndef XDP_USE_SG
+#define XDP_USE_SG (1 << 4)
+#endif
+
+#define BIND_FLAGS (XDP_COPY | XDP_USE_SG | XDP_USE_NEED_WAKEUP)
+#define RX_CHUNKS_MIN 256
+
+int xr_sockets_probe(struct xr_error *error)
+{
+	struct sockaddr_xdp nowhere = { .sxdp_family = AF_XDP, .sxdp_flags = BIND_FLAGS };
+	int fd = socket(AF_XDP, SOCK_RAW | SOCK_CLOEXEC, 0);
+	bool knows_flags;
+
+	if (fd < 0)
+		return xr_fail(error, -errno, "cannot make an AF_XDP socket: %m%s",
+			       errno == EAFNOSUPPORT ? "; use a kernel with CONFIG_XDP_SOCKETS" :
+						       "");
+
+	/* The flags are checked before the netdev is looked for. */
+	knows_flags = bind(fd, (struct sockaddr *)&nowhere, sizeof(nowhere)) && errno == ENODEV;
+	close(fd);
+	if (!knows_flags)
+		return xr_fail(
+			error, -EOPNOTSUPP,
+			"this kernel is too old: its AF_XDP has no multi-buffer frames; use Linux 6.6 or later");
+	return 0;
+}
+
+void xr_sockets_plan(struct xr_sockets *sockets, __u32 ifindex, unsigned int queues)
+{
+	struct xr_sockets_info *info = &sockets->info;
+
+	for (__u32 queue = 0; queue < queues && info->count < XR_SOCKETS_MAX; queue++)
+		info->sockets[info->count++] = (struct xr_socket_info){
+			.ifindex = ifindex,
+			.queue = queue,
+			.tx_chunks = queue ? 0 : XR_TX_CHUNKS,
+		};
+}
+
+static void divide_umem(struct xr_sockets_info *info, unsigned int rx_chunks)
+{
+	__u32 each = RX_CHUNKS_MIN;
+
+	while (2 * each * info->count <= rx_chunks)
+		each *= 2;
+	info->umem_chunks = 0;
+	for (struct xr_socket_info *s = info->sockets; s < info->sockets + info->count; s++) {
+		s->rx_first_chunk = info->umem_chunks;
+		s->rx_chunks = each;
+		s->tx_first_chunk = s->rx_first_chunk + each;
+		info->umem_chunks = s->tx_first_chunk + s->tx_chunks;
+	}
+}
+
+/* The kernel pins the pages, so our own mapping is needed for this one call. */
+static int register_umem(int fd, int memfd, size_t len)
+{
+	struct xdp_umem_reg umem = { .len = len, .chunk_size = XR_CHUNK_SIZE };
+	void *area;
+	int status;
+
+	if (ftruncate(memfd, (off_t)len) ||
+	    fcntl(memfd, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL))
+		return -errno;
+	area = mmap(NULL, len, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_POPULATE, memfd, 0);
+	if (area == MAP_FAILED)
+		return -errno;
+	umem.addr = (unsigned long)area;
+	status = setsockopt(fd, SOL_XDP, XDP_UMEM_REG, &umem, sizeof(umem)) ? -errno : 0;
+	munmap(area, len);
+	return status;
+}
+
+static int make_rings(int fd, __u32 rx_size)
+{
+	const struct {
+		int option;
+		__u32 size;
+	} rings[] = {
+		{ XDP_RX_RING, rx_size },
+		{ XDP_UMEM_FILL_RING, rx_size },
+		{ XDP_TX_RING, XR_TX_RING_SIZE },
+		{ XDP_UMEM_COMPLETION_RING, XR_TX_RING_SIZE },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(rings); i++)
+		if (setsockopt(fd, SOL_XDP, rings[i].option, &rings[i].size, sizeof(__u32)))
+			return -errno;
+	return 0;
+}
+
+static int open_socket(struct xr_sockets *sockets, unsigned int index)
+{
+	size_t umem_len = (size_t)sockets->info.umem_chunks * XR_CHUNK_SIZE;
+	int fd = socket(AF_XDP, SOCK_RAW | SOCK_CLOEXEC, 0);
+	int status;
+
+	if (fd < 0)
+		return -errno;
+	sockets->fds[1 + index] = fd;
+	status = index ? 0 : register_umem(fd, sockets->fds[0], umem_len);
+	return status ? status : make_rings(fd, sockets->info.sockets[index].rx_chunks);
+}
+
+int xr_sockets_open(struct xr_sockets *sockets, unsigned int rx_chunks)
+{
+	int status;
+
+	divide_umem(&sockets->info, rx_chunks);
+	for (__u32 i = 1; i <= sockets->info.count; i++)
+		sockets->fds[i] = -1;
+	sockets->fds[0] = memfd_create("xroce-umem", MFD_CLOEXEC | MFD_ALLOW_SEALING);
+	status = sockets->fds[0] < 0 ? -errno : 0;
+	for (__u32 i = 0; !status && i < sockets->info.count; i++)
+		status = open_socket(sockets, i);
+	if (status)
+		xr_sockets_close(sockets);
+	return status;
+}
+
+void xr_sockets_close(struct xr_sockets *sockets)
+{
+	for (__u32 i = 0; i <= sockets->info.count; i++) {
+		if (sockets->fds[i] >= 0)
+			close(sockets->fds[i]);
+		sockets->fds[i] = -1;
+	}
+}
+
+int xr_sockets_bind(struct xr_sockets *sockets)
+{
+	for (unsigned int i = sockets->bound; i < sockets->info.count; sockets->bound = ++i) {
+		struct sockaddr_xdp address = {
+			.sxdp_family = AF_XDP,
+			.sxdp_ifindex = sockets->info.sockets[i].ifindex,
+			.sxdp_queue_id = sockets->info.sockets[i].queue,
+			.sxdp_flags = i ? XDP_SHARED_UMEM : BIND_FLAGS,
+			.sxdp_shared_umem_fd = i ? sockets->fds[1] : 0,
+		};
+
+		if (bind(sockets->fds[1 + i], (struct sockaddr *)&address, sizeof(address)))
+			return -errno;
+	}
+	return 0;
+}
+
+__u64 xr_socket_cookie(int fd)
+{
+	int domain;
+	__u64 cookie;
+	socklen_t domain_len = sizeof(domain), cookie_len = sizeof(cookie);
+
+	if (getsockopt(fd, SOL_SOCKET, SO_DOMAIN, &domain, &domain_len) || domain != AF_XDP ||
+	    getsockopt(fd, SOL_SOCKET, SO_COOKIE, &cookie, &cookie_len))
+		return 0;
+	return cookie;
+}

@@ -5,17 +5,14 @@
 
 #include <sys/queue.h>
 
-#include "loader/error.h"
-#include "xroce/ctl_admin.h"
-#include "xroce/maps.h"
+#include "loader/hook.h"
 
-struct xr_hook;
 struct xr_session;
 
 /* A netdev on which the device's frames arrive. */
 struct xr_receiver {
 	TAILQ_ENTRY(xr_receiver) entry;
-	struct xr_hook *hook;
+	struct xr_hook hook;
 	unsigned int queues; /* that the direct route may bind to */
 };
 
@@ -23,9 +20,11 @@ struct xr_device {
 	struct xr_device_info info;	   /* as clients see it */
 	TAILQ_HEAD(, xr_session) sessions; /* by device_entry, in order of their number */
 	TAILQ_ENTRY(xr_device) entry;	   /* in xr_devices */
+	bool inherited;			   /* from an earlier daemon */
 
 	/* The core's. */
 	unsigned int slot;
+	unsigned int gids_left_out;
 	struct xr_map_link link; /* xr_device_save() writes these two to the maps */
 	struct xr_map_device steering;
 	TAILQ_HEAD(, xr_receiver) receivers; /* the first is the device's own netdev */
@@ -46,5 +45,14 @@ struct xr_device *xr_device_next(__u32 id);
 /* The index of a GID on a VLAN (or XR_VLAN_NONE, or XR_VLAN_ANY), or -ENOENT. */
 #define XR_VLAN_ANY 0xffff
 int xr_device_find_gid(const struct xr_device *device, const union xr_gid *gid, __u16 vlan);
+
+/* As xr_device_find_gid(), on any device. The one in *device, which may be NULL, is tried first. */
+int xr_devices_find_gid(struct xr_device **device, const union xr_gid *gid, __u16 vlan);
+
+/* The device that a request names, or NULL with the reason in error. */
+struct xr_device *xr_device_lookup(__u32 id, struct xr_error *error);
+
+/* For the core. */
+void xr_device_save(const struct xr_device *device);
 
 #endif

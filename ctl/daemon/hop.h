@@ -34,6 +34,9 @@ struct xr_hop_watch {
 int xr_hop_watch(struct xr_hop_watch *watch, struct xr_device *device,
 		 const struct xr_hop_key *key);
 
+/* Have changed() called again, as at first, whether or not anything has changed. */
+void xr_hop_repeat(struct xr_hop_watch *watch);
+
 /* Does nothing to a watch that is not watching. */
 void xr_hop_unwatch(struct xr_hop_watch *watch);
 

@@ -109,8 +109,8 @@ extern size_t xr_services_session_size;
 	do {                                                  \
 		const struct xr_service *service_;            \
 		STAILQ_FOREACH(service_, &xr_services, entry) \
-		if (service_->hook)                           \
-			service_->hook(__VA_ARGS__);          \
+			if (service_->hook)                   \
+				service_->hook(__VA_ARGS__);  \
 	} while (0)
 
 const struct xr_op *xr_services_find_op(__u16 op);

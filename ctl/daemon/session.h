@@ -6,6 +6,7 @@
 #include <sys/queue.h>
 
 #include "ctl/daemon/loop.h"
+#include "loader/error.h"
 #include "xroce/ctl_admin.h"
 
 struct xr_device;
@@ -26,6 +27,7 @@ struct xr_session {
 	struct xr_events *events;
 	int fd;
 	int status_fd;
+	bool spoke;  /* it has made a request */
 	bool closed; /* its device has gone, and only the connection is left */
 	max_align_t service_data[];
 };
@@ -37,14 +39,15 @@ bool xr_session_capable(const struct xr_session *session, int capability);
  * Send an event, or queue it behind those that the client has yet to read. -ENOBUFS when
  * XR_EVENT_BACKLOG_MAX bytes wait already; -ENOTCONN if there is no event socket.
  */
-#define XR_EVENT_BACKLOG_MAX (4U << 20)
+#define XR_EVENT_BACKLOG_MAX (1U << 20)
 int xr_session_event(struct xr_session *session, __u16 op, const void *body, size_t len);
 
 /*
  * An event that gives the present state of something, which the first key_len bytes of the body
- * name. It replaces a waiting event about the same thing, so it needs no bound and is never lost:
- * if memory runs out the client is disconnected, and learns the state when it comes back.
+ * name. It replaces a waiting event about the same thing, and is never lost: past the limit, or if
+ * memory runs out, the client is disconnected, and learns the state when it comes back.
  */
+#define XR_STATE_EVENTS_MAX 16384
 void xr_session_state_event(struct xr_session *session, __u16 op, const void *body, size_t len,
 			    size_t key_len);
 
@@ -63,6 +66,10 @@ extern TAILQ_HEAD(xr_session_list, xr_session) xr_sessions;
 
 /* Takes fd, a connection that has just been accepted, even if it fails. */
 int xr_session_create(int fd);
+
+/* Make it a session on a device. It takes status_fd if this succeeds. */
+int xr_session_enter(struct xr_session *session, struct xr_device *device, int status_fd,
+		     struct xr_error *error);
 
 /* Take back all that the session was given, and leave it the connection. */
 void xr_session_close(struct xr_session *session);

@@ -1,0 +1,156 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "ctl/daemon/adopt.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#include "ctl/daemon/host.h"
+#include "ctl/daemon/lane.h"
+#include "ctl/daemon/link.h"
+#include "ctl/daemon/loop.h"
+#include "ctl/daemon/receiver.h"
+#include "ctl/daemon/service.h"
+#include "loader/program.h"
+
+static int adopt(const struct xr_netdev *netdev, struct xr_error *error)
+{
+	struct xr_device *device;
+	char name[XR_NAME_MAX];
+	unsigned int number = 0;
+
+	do
+		snprintf(name, sizeof(name), "xroce%u", number++);
+	while (xr_device_by_name(name));
+	return xr_link_check_netdev(netdev, error) ?:
+		       xr_link_add(name, netdev, XR_XDP_AUTO, XR_LINK_DEFAULT_OPTIONS, &device,
+				   error);
+}
+
+/* A hook with no device came from another namespace, or from maps that are lost. */
+static void consider(const struct xr_netdev *netdev)
+{
+	struct xr_program program;
+	struct xr_error error;
+
+	if (xr_program_inspect(netdev->xdp_prog_id, &program) || program.kind == XR_PROGRAM_FOREIGN)
+		return;
+	if (program.kind == XR_PROGRAM_HOOK && program.config.vlan) {
+		xr_program_detach(&xr_host.netlink, netdev->ifindex, netdev->xdp_mode,
+				  netdev->xdp_prog_id);
+		return;
+	}
+	if (adopt(netdev, &error) && netdev->xdp_is_new)
+		xr_log("cannot adopt %s: %s", netdev->name, error.text);
+}
+
+static void reconcile(void)
+{
+	for (struct xr_device *next, *device = TAILQ_FIRST(&xr_devices); device; device = next) {
+		next = TAILQ_NEXT(device, entry);
+		if (xr_receiver_is_attached(TAILQ_FIRST(&device->receivers)))
+			xr_link_refresh(device);
+		else
+			xr_link_delete(device);
+	}
+	xr_for_each_netdev(netdev)
+		if (netdev->xdp_prog_id && !xr_receiver_find(netdev->ifindex))
+			consider(netdev);
+}
+
+static int look(struct xr_error *error)
+{
+	int status = xr_netdevs_refresh();
+
+	return status ? xr_fail(error, status, "cannot list the netdevs: %m") : 0;
+}
+
+int xr_adopt_refresh(struct xr_error *error)
+{
+	int status = look(error);
+
+	if (!status)
+		reconcile();
+	return status;
+}
+
+/* 1 if the netdev has the main hook of one of this namespace's devices, 0 if not, or an errno. */
+static int find_hook(const struct xr_netdev *netdev, struct xr_program *program,
+		     struct xr_error *error)
+{
+	int status;
+
+	if (!netdev || !netdev->xdp_prog_id)
+		return 0;
+	status = xr_program_inspect(netdev->xdp_prog_id, program);
+	if (status)
+		return xr_fail(error, status, "cannot inspect the XDP program of %s: %m",
+			       netdev->name);
+	return program->kind == XR_PROGRAM_HOOK && !program->config.vlan &&
+	       program->netns_cookie == xr_host.netns_cookie;
+}
+
+static int open_maps(__u32 *maps_id, struct xr_error *error)
+{
+	xr_for_each_netdev(netdev) {
+		struct xr_program program;
+		int found = find_hook(netdev, &program, error);
+
+		if (found < 0)
+			return found;
+		if (found) {
+			*maps_id = program.maps_id;
+			return xr_maps_open(&xr_host.maps, netdev->xdp_prog_id, error);
+		}
+	}
+	return xr_maps_open(&xr_host.maps, 0, error);
+}
+
+static int inherit_slot(__u32 slot, __u32 maps_id, struct xr_error *error)
+{
+	struct xr_map_link link = {};
+	struct xr_program program;
+	int found;
+
+	xr_map_read(&xr_host.maps, XR_MAP_LINKS, slot, &link);
+	if (!link.id)
+		return 0;
+	found = find_hook(xr_netdev_find(link.ifindex), &program, error);
+	if (found < 0)
+		return found;
+	if (found && program.maps_id == maps_id && program.config.device_id == link.id)
+		return xr_link_inherit(slot, &link, error);
+	xr_link_erase(slot, &link);
+	return 0;
+}
+
+/* A failure here ends the daemon with the traffic still flowing, for the next one to try. */
+static int inherit(__u32 maps_id, struct xr_error *error)
+{
+	int status = xr_lanes_recover(error);
+	struct xr_device *device;
+
+	for (__u32 slot = 0; !status && slot < XR_DEVICES_MAX; slot++)
+		status = inherit_slot(slot, maps_id, error);
+	TAILQ_FOREACH(device, &xr_devices, entry)
+		if (!status)
+			status = xr_services_add_device(device, error);
+	return status;
+}
+
+int xr_adopt_start(struct xr_error *error)
+{
+	__u32 maps_id = 0;
+	int status = look(error) ?: open_maps(&maps_id, error);
+
+	if (status)
+		return status;
+	status = xr_drops_open(&xr_host.drops, &xr_host.maps);
+	if (status)
+		xr_log("socket_drops will not be counted: %s; that needs CONFIG_BPF_EVENTS",
+		       strerror(-status));
+
+	status = maps_id ? inherit(maps_id, error) : 0;
+	if (!status)
+		reconcile();
+	return status;
+}

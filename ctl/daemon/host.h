@@ -1,0 +1,20 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* The daemon's handles on the kernel, for its one network namespace. */
+#ifndef XR_DAEMON_HOST_H
+#define XR_DAEMON_HOST_H
+
+#include "loader/drops.h"
+#include "loader/maps.h"
+#include "loader/netlink.h"
+
+extern struct xr_host {
+	struct xr_netlink netlink; /* for requests */
+	int ioctl_fd;
+	__u64 netns_cookie;
+	struct xr_maps maps; /* from xr_adopt_start() on */
+	struct xr_drops drops;
+} xr_host;
+
+int xr_host_open(struct xr_error *error);
+
+#endif

@@ -1,0 +1,11 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* The control socket. */
+#ifndef XR_DAEMON_LISTENER_H
+#define XR_DAEMON_LISTENER_H
+
+#include "loader/error.h"
+
+/* Become this namespace's daemon. -EADDRINUSE if it has one. */
+int xr_listener_start(struct xr_error *error);
+
+#endif

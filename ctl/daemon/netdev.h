@@ -1,0 +1,68 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/*
+ * The namespace's netdevs and addresses, as of the last look. They are always read whole, so a
+ * notification that was lost, or has been overtaken, cannot leave them wrong.
+ */
+#ifndef XR_DAEMON_NETDEV_H
+#define XR_DAEMON_NETDEV_H
+
+#include <net/if.h>
+
+#include "xroce/ctl_admin.h"
+
+#define XR_PRIORITIES 16
+
+struct xr_netdev {
+	__u32 ifindex;
+	char name[IFNAMSIZ];
+	char kind[16];	      /* "veth", "bond" and so on; empty for hardware */
+	char master_kind[16]; /* likewise, of the master */
+	__u32 master;
+	__u32 lower; /* of a VLAN netdev, if that is in this namespace */
+	__u32 mtu;
+	bool ethernet;
+	bool running; /* up, with a carrier */
+	__u8 mac[6];
+	__u16 vlan;			/* of an 802.1Q netdev, or XR_VLAN_NONE */
+	__u8 egress_pcp[XR_PRIORITIES]; /* its map from socket priority */
+	__u32 xdp_prog_id;
+	enum xr_xdp_mode xdp_mode;
+	bool xdp_is_new; /* the look before found another program, or none */
+};
+
+struct xr_address {
+	union xr_gid gid;
+	__u32 ifindex;
+	bool usable; /* not while it is checked for duplicates */
+};
+
+/* Pointers into these last until the next xr_netdevs_refresh(). */
+extern struct xr_netdevs {
+	struct xr_netdev *netdevs; /* in order of ifindex */
+	size_t netdev_count;
+	struct xr_address *addresses; /* IPv4 first, and a netdev's primary ones first of those */
+	size_t address_count;
+} xr_netdevs;
+
+#define xr_for_each_netdev(netdev)                                  \
+	for (const struct xr_netdev *(netdev) = xr_netdevs.netdevs; \
+	     (netdev) != xr_netdevs.netdevs + xr_netdevs.netdev_count; (netdev)++)
+#define xr_for_each_address(address)                                    \
+	for (const struct xr_address *(address) = xr_netdevs.addresses; \
+	     (address) != xr_netdevs.addresses + xr_netdevs.address_count; (address)++)
+
+/* After a failure the old state stands. */
+int xr_netdevs_refresh(void);
+
+const struct xr_netdev *xr_netdev_find(__u32 ifindex);
+
+/* Record a program that the daemon itself has just attached, or with id 0 detached. */
+void xr_netdev_note_program(__u32 ifindex, __u32 prog_id, enum xr_xdp_mode mode);
+
+/* For messages: never NULL. */
+const char *xr_netdev_name(__u32 ifindex);
+
+/* Ask the kernel for the ifindex that goes with a name or an alternative name. */
+int xr_netdev_resolve(const char *name, __u32 *ifindex);
+
+#endif

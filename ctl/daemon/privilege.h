@@ -1,0 +1,17 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* Capabilities: the daemon's own, and its clients'. */
+#ifndef XR_DAEMON_PRIVILEGE_H
+#define XR_DAEMON_PRIVILEGE_H
+
+#include "loader/error.h"
+#include "xroce/ctl_admin.h"
+
+/* Check that the daemon has the capabilities that it needs, and give up all others for good. */
+int xr_privilege_confine(struct xr_error *error);
+
+/* Who is at the other end of a connection. */
+int xr_privilege_identify(int fd, struct xr_process *process);
+
+bool xr_privilege_held(const struct xr_process *process, int capability);
+
+#endif

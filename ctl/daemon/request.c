@@ -1,0 +1,153 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "ctl/daemon/request.h"
+
+#include <errno.h>
+#include <linux/capability.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "ctl/daemon/service.h"
+#include "ctl/daemon/session.h"
+#include "engine/io/control.h"
+
+#define UNANSWERED_MAX 64
+
+static void answer(struct xr_request *request, int status, const struct xr_ctl_msg *msg)
+{
+	struct xr_ctl_hdr hdr = { .op = request->hdr.op,
+				  .status = status,
+				  .seq = request->hdr.seq };
+	struct xr_session *session = request->session;
+
+	if (session && hdr.seq && !request->replied &&
+	    xr_ctl_send(session->fd, hdr, msg, MSG_DONTWAIT))
+		xr_session_disconnect(session);
+	request->replied = true;
+}
+
+int xr_reply_fds(struct xr_request *request, const void *body, size_t len, const int *fds,
+		 unsigned int fd_count)
+{
+	answer(request, 0, &(struct xr_ctl_msg){ (void *)body, len, (int *)fds, fd_count });
+	return 0;
+}
+
+int xr_reply(struct xr_request *request, const void *body, size_t len)
+{
+	return xr_reply_fds(request, body, len, NULL, 0);
+}
+
+static void conclude(struct xr_request *request, int status)
+{
+	char *text = request->error.text;
+
+	if (status < 0 && !*text)
+		xr_refuse(request, status, "xroced: %m");
+	answer(request, status, &(struct xr_ctl_msg){ text, status < 0 ? strlen(text) + 1 : 0 });
+	for (unsigned int i = 0; i < request->fd_count; i++)
+		if (request->fds[i] >= 0)
+			close(request->fds[i]);
+}
+
+void xr_request_finish(struct xr_request *request, int status)
+{
+	conclude(request, status);
+	if (request->session) {
+		LIST_REMOVE(request, entry);
+		request->session->request_count--;
+	}
+	free(request);
+}
+
+static int check_form(struct xr_request *request, const struct xr_op *op)
+{
+	if (!op)
+		return xr_refuse(
+			request, -EOPNOTSUPP,
+			"xroced does not know request %#x; restart it from this program's build",
+			request->hdr.op);
+	if (request->len < op->body_len || request->len > (op->body_max ?: op->body_len) ||
+	    request->fd_count > op->fds_max)
+		return xr_refuse(
+			request, -EINVAL,
+			"request %#x is malformed; xroced and this program must be of one build",
+			op->op);
+	return 0;
+}
+
+static int check_sender(struct xr_request *request, const struct xr_op *op)
+{
+	const struct xr_session *session = request->session;
+
+	if (session->closed)
+		return xr_refuse(request, -ENODEV, "the device has been removed");
+	if (session->request_count >= UNANSWERED_MAX)
+		return xr_refuse(request, -EBUSY, "%d requests are unanswered already",
+				 UNANSWERED_MAX);
+	if ((op->flags & XR_NEEDS_SESSION) && !session->device)
+		return xr_refuse(request, -EBADFD, "request %#x needs an open device", op->op);
+	if ((op->flags & XR_NEEDS_NET_ADMIN) && !xr_session_capable(session, CAP_NET_ADMIN))
+		return xr_refuse(request, -EPERM,
+				 "permission denied: this needs CAP_NET_ADMIN; run it as root");
+	if ((op->flags & XR_NEEDS_NET_RAW) && !xr_session_capable(session, CAP_NET_RAW))
+		return xr_refuse(request, -EPERM,
+				 "permission denied: this needs CAP_NET_RAW; run it as root");
+	return 0;
+}
+
+/* Hand a copy to the handler, which may keep it. The descriptors go with the copy. */
+static int dispatch(struct xr_request *arrived)
+{
+	const size_t body_offset = ROUND_UP(sizeof(*arrived), _Alignof(max_align_t));
+	const struct xr_op *op = xr_services_find_op(arrived->hdr.op);
+	int status = check_form(arrived, op) ?: check_sender(arrived, op);
+	struct xr_session *session = arrived->session;
+	struct xr_request *request;
+
+	if (status)
+		return status;
+	request = malloc(body_offset + arrived->len);
+	if (!request)
+		return -ENOMEM;
+	*request = *arrived;
+	request->body = memcpy((char *)request + body_offset, arrived->body, arrived->len);
+	LIST_INSERT_HEAD(&session->requests, request, entry);
+	session->request_count++;
+
+	status = op->handle(request);
+	if (status != XR_REPLY_LATER)
+		xr_request_finish(request, status);
+	return 0;
+}
+
+int xr_request_serve(struct xr_session *session)
+{
+	static char body[XR_CTL_BODY_MAX];
+	struct xr_request request = { .session = session, .body = body };
+	struct xr_ctl_msg msg = { body, sizeof(body), request.fds, ARRAY_SIZE(request.fds) };
+	int status = xr_ctl_recv(session->fd, &request.hdr, &msg, MSG_DONTWAIT);
+
+	if (status == -EAGAIN)
+		return 0;
+	session->spoke |= status != -ENOTCONN;
+	request.len = msg.len;
+	request.fd_count = msg.fd_count;
+
+	if (!status)
+		status = dispatch(&request);
+	else if (status == -EPROTO)
+		xr_refuse(&request, status,
+			  "xroced speaks version %d, not %u; use one build for both",
+			  XR_CTL_VERSION, request.hdr.version);
+	else if (status == -EMSGSIZE)
+		xr_refuse(&request, status,
+			  "the request is too large, or xroced is out of descriptors");
+	else
+		return status;
+
+	if (status)
+		conclude(&request, status);
+	return 0;
+}

@@ -1,0 +1,23 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* The kernel's routes, for RoCE packets. */
+#ifndef XR_DAEMON_ROUTE_H
+#define XR_DAEMON_ROUTE_H
+
+#include "loader/error.h"
+#include "xroce/ctl.h"
+
+struct xr_route_info {
+	__u8 type; /* RTN_* */
+	__u32 ifindex;
+	union xr_gid source;  /* the kernel's choice, if none was given */
+	union xr_gid gateway; /* zero if there is none */
+	__u32 mtu;	      /* these two are 0 unless the route sets them */
+	__u32 hop_limit;
+	bool encapsulates;
+};
+
+/* source may be NULL and ifindex 0. Given an ifindex, only a route by that netdev will do. */
+int xr_route_get(const union xr_gid *dgid, const union xr_gid *source, __u32 ifindex,
+		 struct xr_route_info *route, struct xr_error *error);
+
+#endif

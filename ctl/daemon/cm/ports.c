@@ -1,0 +1,149 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include <errno.h>
+#include <uthash.h>
+
+#include "ctl/daemon/cm/ports.h"
+
+struct cm_port {
+	uint32_t key;
+	LIST_HEAD(, cm_binding) bindings;
+	UT_hash_handle hh;
+};
+
+static uint32_t port_key(uint16_t space, uint16_t number)
+{
+	return (uint32_t)space << 16 | number;
+}
+
+static struct cm_port *port_find(const struct cm_ports *ports, uint16_t space, uint16_t number)
+{
+	uint32_t key = port_key(space, number);
+	struct cm_port *port;
+
+	HASH_FIND(hh, ports->table, &key, sizeof(key), port);
+	return port;
+}
+
+/* Whether what is sent to the address would be the binding's. */
+static bool covers(const struct cm_binding *binding, const struct xr_cm_addr *addr)
+{
+	const struct xr_cm_addr *own = &binding->local;
+
+	if (!xr_cm_ip_is_any(&own->ip))
+		return xr_gid_equal(&own->ip, &addr->ip) &&
+		       (!own->scope || !addr->scope || own->scope == addr->scope);
+	return xr_gid_is_ipv4(&own->ip) == xr_gid_is_ipv4(&addr->ip) ||
+	       !(binding->flags & XR_CM_AFONLY);
+}
+
+static bool overlap(const struct cm_binding *a, const struct cm_binding *b)
+{
+	return covers(a, &b->local) || covers(b, &a->local);
+}
+
+static bool conflict(const struct cm_binding *old, const struct cm_binding *new)
+{
+	uint16_t both = old->flags & new->flags;
+
+	if (!overlap(old, new))
+		return false;
+	if (old->listening)
+		return true;
+	if (both & XR_CM_AUTOBOUND)
+		return !memcmp(&old->remote, &new->remote, sizeof(old->remote));
+	return !(both & XR_CM_REUSEADDR) || old->uid != new->uid;
+}
+
+static bool port_admits(const struct cm_port *port, const struct cm_binding *new)
+{
+	const struct cm_binding *old;
+
+	if (!port)
+		return true;
+	LIST_FOREACH(old, &port->bindings, link)
+		if (conflict(old, new))
+			return false;
+	return true;
+}
+
+/* An odd step that shares no factor with the count visits every port, and forms no long runs. */
+#define SEARCH_STEP(random) (2 * ((random) >> 22) + 1)
+_Static_assert(CM_PORT_EPHEMERAL_COUNT == 8 * 3529, "3529 is prime, and above every step");
+
+static uint16_t choose_port(const struct cm_ports *ports, const struct cm_binding *binding,
+			    uint32_t random)
+{
+	for (uint32_t i = 0; i < CM_PORT_EPHEMERAL_COUNT; i++) {
+		uint16_t number =
+			CM_PORT_EPHEMERAL_MIN +
+			((random & 0x3fffff) + i * SEARCH_STEP(random)) % CM_PORT_EPHEMERAL_COUNT;
+		const struct cm_port *port = port_find(ports, binding->space, number);
+
+		if (!port || (binding->flags & XR_CM_AUTOBOUND && port_admits(port, binding)))
+			return number;
+	}
+	return 0;
+}
+
+int cm_ports_bind(struct cm_ports *ports, struct cm_binding *binding, uint32_t random)
+{
+	uint16_t number = binding->local.port ?: choose_port(ports, binding, random);
+	struct cm_port *port = port_find(ports, binding->space, number);
+
+	if (!number)
+		return -EADDRNOTAVAIL;
+	if (!port_admits(port, binding))
+		return -EADDRINUSE;
+	if (!port) {
+		port = calloc(1, sizeof(*port));
+		if (!port)
+			return -ENOMEM;
+		port->key = port_key(binding->space, number);
+		HASH_ADD(hh, ports->table, key, sizeof(port->key), port);
+	}
+	binding->local.port = number;
+	binding->listening = false;
+	binding->port = port;
+	LIST_INSERT_HEAD(&port->bindings, binding, link);
+	return 0;
+}
+
+void cm_ports_unbind(struct cm_ports *ports, struct cm_binding *binding)
+{
+	struct cm_port *port = binding->port;
+
+	if (!port)
+		return;
+	LIST_REMOVE(binding, link);
+	binding->port = NULL;
+	binding->listening = false;
+	if (LIST_EMPTY(&port->bindings)) {
+		HASH_DEL(ports->table, port);
+		free(port);
+	}
+}
+
+int cm_ports_listen(struct cm_binding *binding)
+{
+	const struct cm_binding *other;
+
+	LIST_FOREACH(other, &binding->port->bindings, link)
+		if (other != binding && other->listening && overlap(other, binding))
+			return -EADDRINUSE;
+	binding->listening = true;
+	return 0;
+}
+
+struct cm_binding *cm_ports_find(const struct cm_ports *ports, uint16_t space,
+				 const struct xr_cm_addr *to)
+{
+	struct cm_port *port = port_find(ports, space, to->port);
+	struct cm_binding *binding;
+
+	if (!port)
+		return NULL;
+	LIST_FOREACH(binding, &port->bindings, link)
+		if (binding->listening && covers(binding, to))
+			return binding;
+	return NULL;
+}

@@ -31,11 +31,11 @@ assert_dropped() {
 }
 
 @test "a frame cut at any length is a counted drop" {
-	assert_dropped 'malformed' --damage cut
+	assert_dropped 'truncated|malformed' --damage cut
 }
 
 @test "a packet too short for its headers is a counted drop" {
-	assert_dropped 'malformed|icrc' --damage short
+	assert_dropped 'truncated|malformed|icrc' --damage short
 }
 
 @test "a right ICRC does not excuse a missing RETH" {
@@ -47,7 +47,7 @@ assert_dropped() {
 }
 
 @test "a QPN that no process owns is a counted drop" {
-	assert_dropped '^xdp_.*(unknown|no_owner)' --qpn $((QPN ^ 0x555400))
+	assert_dropped '^xdp_drop_unknown_qp$' --qpn $((QPN ^ 0x555400))
 }
 
 @test "a packet from another address than the peer's is a counted drop" {

@@ -7,25 +7,30 @@
 
 #define HELP_COLUMNS 80
 
-static bool comes_first(const struct cli_param *param)
+/* Print the parameters that must be given, or the others. Returns the column after them. */
+static int print_params(FILE *to, const struct cli_command *command, bool essential, int column)
 {
-	return param->required && param->type != &cli_rest;
-}
-
-static void print_synopsis(FILE *to, const struct cli_command *command)
-{
-	int indent = fprintf(to, "rdmactl %s", command->path), column = indent;
+	int indent = strlen("rdmactl ") + strlen(command->path);
 	char syntax[CLI_TEXT_MAX];
 
-	for (size_t i = 0; i < 2 * command->param_count; i++) {
-		const struct cli_param *param = &command->params[i % command->param_count];
+	for (size_t i = 0; i < command->param_count; i++) {
+		const struct cli_param *param = &command->params[i];
 
-		if (comes_first(param) != (i < command->param_count))
+		if (essential != (param->required && param->type != &cli_rest))
 			continue;
 		if (column + strlen(cli_param_syntax(param, syntax)) + strlen(" []") > HELP_COLUMNS)
 			column = fprintf(to, "\n%*s", indent, "");
 		column += fprintf(to, param->required ? " %s" : " [%s]", syntax);
 	}
+	return column;
+}
+
+static void print_synopsis(FILE *to, const struct cli_command *command)
+{
+	int column = fprintf(to, "rdmactl %s", command->path);
+
+	column = print_params(to, command, true, column);
+	print_params(to, command, false, column);
 	fputc('\n', to);
 }
 

@@ -146,8 +146,8 @@ static void ping(void)
 		round_trip[i] = now_ns() - start;
 	}
 	qsort(round_trip, PINGS, sizeof(int), by_value);
-	report("median", round_trip[PINGS / 2] / 2e3, "us");
-	report("p99", round_trip[PINGS * 99 / 100] / 2e3, "us");
+	report("median", round_trip[MEDIAN] / 2e3, "us");
+	report("p99", round_trip[P99] / 2e3, "us");
 }
 
 static void pong(void)

@@ -43,8 +43,12 @@ lint-tidy: lint-clang
 
 ifneq ($(filter tidy,$(MAKECMDGOALS)),)
 tidy: $(patsubst %.c,$(O)/obj/%.tidy,$(foreach file,$(call sources,'*.c'), \
-	$(if $(wildcard $(O)/obj/$(file:.c=.o.json)),$(file))))
+	$(if $(wildcard $(O)/obj/$(file:.c=.o.json))$(filter %.bpf.c,$(file)),$(file))))
 endif
+
+$(O)/obj/%.bpf.tidy: $(O)/obj/%.bpf.o .clang-tidy
+	clang-tidy --quiet $*.bpf.c -- $(BPF_CPPFLAGS) $(BPF_CFLAGS) 2>$@.log || { cat $@.log; exit 1; }
+	touch $@
 
 $(O)/obj/%.tidy: $(O)/obj/%.o.json .clang-tidy
 	mkdir -p $@.db

@@ -30,7 +30,9 @@ enum {
 	RING = 1024,
 	TX_CHUNKS = 128,
 	BATCH = 32,
-	PINGS = 100000
+	PINGS = 100000,
+	MEDIAN = PINGS / 2,
+	P99 = PINGS / 100 * 99,
 };
 
 #define HEADER_BYTES 58 /* Ethernet, IPv4, UDP, BTH and ICRC */

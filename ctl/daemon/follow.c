@@ -7,6 +7,7 @@
 #include "ctl/daemon/hop.h"
 #include "ctl/daemon/loop.h"
 #include "ctl/daemon/neighbour.h"
+#include "ctl/daemon/netdev.h"
 #include "ctl/daemon/service.h"
 
 #define DATAGRAMS_PER_TURN 256
@@ -25,6 +26,17 @@ static void refresh_netdevs(void)
 
 	if (xr_adopt_refresh(&error))
 		xr_log("%s", error.text);
+}
+
+/*
+ * IPv4 announces a deletion before it makes it, and a route look-up takes no lock. Asking for a
+ * link waits for the lock that the deleter holds.
+ */
+static void await_route_changes(void)
+{
+	__u32 ifindex;
+
+	xr_netdev_resolve("lo", &ifindex);
 }
 
 static unsigned int notice(const struct nlmsghdr *nlh)
@@ -64,8 +76,10 @@ static int drain(sd_event_source *source, int fd, uint32_t revents, void *data)
 	}
 	if (stale & STALE_NETDEVS)
 		refresh_netdevs();
-	if (stale & STALE_HOPS)
+	if (stale & STALE_HOPS) {
+		await_route_changes();
 		xr_hops_refresh();
+	}
 	return 0;
 }
 

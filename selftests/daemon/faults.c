@@ -1,0 +1,121 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+/* Set-up with each allocation failing in turn, and with each number of descriptors to spare. */
+#include <dirent.h>
+#include <stdio.h>
+#include <sys/resource.h>
+
+#include "selftests/daemon/client.h"
+
+#define STEPS_MAX 400
+
+static int count_descriptors(void)
+{
+	char path[32];
+	int count = -2;
+	DIR *fds;
+
+	snprintf(path, sizeof(path), "/proc/%d/fd", rig.daemon);
+	fds = opendir(path);
+	assert_non_null(fds);
+	while (readdir(fds))
+		count++;
+	closedir(fds);
+	return count;
+}
+
+static void limit_descriptors(rlim_t count)
+{
+	struct rlimit limit;
+
+	assert_int_equal(prlimit(rig.daemon, RLIMIT_NOFILE, NULL, &limit), 0);
+	limit.rlim_cur = count ? count : limit.rlim_max;
+	assert_int_equal(prlimit(rig.daemon, RLIMIT_NOFILE, &limit, NULL), 0);
+}
+
+static void impose(bool memory, int step)
+{
+	if (memory)
+		WRITE_ONCE(*rig.countdown, step + 1);
+	else
+		limit_descriptors(count_descriptors() + step);
+}
+
+/* Whether the work was done without meeting the fault. */
+static bool lift(bool memory, int status)
+{
+	bool unmet = __atomic_exchange_n(rig.countdown, 0, __ATOMIC_RELAXED);
+
+	limit_descriptors(0);
+	return !status && (unmet || !memory);
+}
+
+static bool try_session(bool memory, int step)
+{
+	struct client *client = client_connect(0);
+	struct xr_hop_info hop;
+	int status;
+	bool done;
+
+	assert_int_equal(client_ask(client, XR_CTL_LANE), -EBADFD);
+	impose(memory, step);
+	status = client_open(client, rig.device) ?: client_lane(client) ?: client_block(client);
+	if (!status)
+		status = client_hop(client, PEER4, 0, &hop) ?: client_claim(client);
+	done = lift(memory, status);
+	assert_true(!status ||
+		    (status != -ENOTCONN && status != -ETIMEDOUT && client->ctl.error[0]));
+	client_close(client);
+	return done;
+}
+
+static bool try_link(bool memory, int step)
+{
+	int status;
+	bool done;
+
+	impose(memory, step);
+	status = link_add("xroce0", "eth0", &rig.device);
+	done = lift(memory, status);
+	if (!status)
+		assert_int_equal(link_del("xroce0"), 0);
+	host_run(
+		"ip link show eth0 | grep -c xdp | grep -qx 0; ethtool -k eth0 | grep -q 'rx-vlan-offload: on'");
+	return done;
+}
+
+static void sweep(bool (*attempt)(bool memory, int step), bool memory)
+{
+	int before = count_descriptors(), step = 0;
+
+	for (; !attempt(memory, step); step++) {
+		assert_true(step < STEPS_MAX);
+		eventually(count_descriptors() <= before);
+	}
+	assert_true(step > 3);
+}
+
+RIG_TEST(a_session_fails_cleanly_wherever_memory_or_descriptors_run_out)
+{
+	sweep(try_session, true);
+	eventually(!link_show().sessions);
+	sweep(try_session, false);
+}
+
+RIG_TEST(link_add_fails_cleanly_wherever_memory_or_descriptors_run_out)
+{
+	assert_int_equal(link_del("xroce0"), 0);
+	sweep(try_link, true);
+	sweep(try_link, false);
+}
+
+RIG_TEST(a_connection_waits_while_the_daemon_has_no_descriptor)
+{
+	struct client *client;
+
+	limit_descriptors(3);
+	client = client_connect(0);
+	link_show();
+	link_show();
+	limit_descriptors(0);
+	assert_int_equal(client_open(client, rig.device), 0);
+}

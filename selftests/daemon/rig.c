@@ -1,0 +1,242 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "selftests/daemon/rig.h"
+
+#include <arpa/inet.h>
+#include <fcntl.h>
+#include <libgen.h>
+#include <limits.h>
+#include <poll.h>
+#include <sched.h>
+#include <signal.h>
+#include <spawn.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "selftests/daemon/client.h"
+#include "selftests/daemon/scarce.h"
+
+#define PAUSE_MS 5
+
+struct rig rig;
+
+static struct CMUnitTest tests[64];
+static size_t test_count;
+static char daemon_path[PATH_MAX];
+static int host_netns, peer_netns, log_fd;
+
+void rig_register(const struct CMUnitTest *test)
+{
+	if (test_count == ARRAY_SIZE(tests))
+		abort();
+	tests[test_count++] = *test;
+}
+
+void rig_pause(int tries, const char *condition)
+{
+	if (tries > PATIENCE_MS / PAUSE_MS)
+		fail_msg("never true: %s", condition);
+	poll(NULL, 0, PAUSE_MS);
+}
+
+bool host_try(const char *format, ...)
+{
+	char command[1024];
+	char *argv[] = { "sh", "-ec", command, NULL };
+	va_list args;
+	int status;
+	pid_t pid;
+
+	va_start(args, format);
+	vsnprintf(command, sizeof(command), format, args);
+	va_end(args);
+	return !posix_spawnp(&pid, "sh", NULL, NULL, argv, environ) &&
+	       waitpid(pid, &status, 0) == pid && !status;
+}
+
+static void enter(int netns)
+{
+	if (setns(netns, CLONE_NEWNET))
+		abort();
+}
+
+void peer_run(const char *command)
+{
+	bool succeeded;
+
+	enter(peer_netns);
+	succeeded = host_try("%s", command);
+	enter(host_netns);
+	assert_true(succeeded);
+}
+
+int peer_socket(void)
+{
+	int fd;
+
+	enter(peer_netns);
+	fd = socket(AF_INET6, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+	enter(host_netns);
+	assert_return_code(fd, errno);
+	return fd;
+}
+
+static int enter_new_netns(void)
+{
+	if (unshare(CLONE_NEWNET))
+		abort();
+	host_run("echo 0 >/proc/sys/net/ipv6/conf/default/accept_dad");
+	return open("/proc/self/ns/net", O_RDONLY | O_CLOEXEC);
+}
+
+void daemon_start(void)
+{
+	rig.daemon = fork();
+	assert_return_code(rig.daemon, errno);
+	if (!rig.daemon) {
+		prctl(PR_SET_PDEATHSIG, SIGKILL);
+		dup2(log_fd, STDERR_FILENO);
+		execl(daemon_path, "xroced", NULL);
+		_exit(EXIT_FAILURE);
+	}
+	eventually(!xr_ctl_connect(&rig.admin));
+}
+
+static int daemon_signal(int signal)
+{
+	int status = -1;
+
+	xr_ctl_close(&rig.admin);
+	if (rig.daemon > 0 && !kill(rig.daemon, signal))
+		waitpid(rig.daemon, &status, 0);
+	rig.daemon = 0;
+	return status;
+}
+
+void daemon_kill(void)
+{
+	assert_int_equal(daemon_signal(SIGKILL), SIGKILL);
+}
+
+int link_add(const char *name, const char *netdev, __u32 *id)
+{
+	struct xr_link_request request = {};
+	struct xr_link_info link = {};
+	int status;
+
+	snprintf(request.name, sizeof(request.name), "%s", name);
+	snprintf(request.netdev, sizeof(request.netdev), "%s", netdev);
+	status = xr_ctl_ask(&rig.admin, XR_CTL_LINK_ADD, &request, sizeof(request), &link,
+			    sizeof(link));
+	*id = link.device.id;
+	return status;
+}
+
+int link_del(const char *name)
+{
+	struct xr_link_request request = {};
+
+	snprintf(request.name, sizeof(request.name), "%s", name);
+	return xr_ctl_ask(&rig.admin, XR_CTL_LINK_DEL, &request, sizeof(request), NULL, 0);
+}
+
+struct xr_link_info link_show(void)
+{
+	struct xr_link_info link;
+
+	assert_int_equal(xr_ctl_ask(&rig.admin, XR_CTL_LINK_NEXT, &rig.device, sizeof(rig.device),
+				    &link, sizeof(link)),
+			 0);
+	return link;
+}
+
+__u64 counter(const char *name)
+{
+	struct xr_stat_request wanted = { rig.device };
+	struct xr_stat stats[XR_STATS_PER_REPLY];
+	struct xr_ctl_msg request = { &wanted, sizeof(wanted) }, reply;
+
+	do {
+		reply = (struct xr_ctl_msg){ stats, sizeof(stats) };
+		assert_int_equal(xr_ctl_call(&rig.admin, XR_CTL_STATS, &request, &reply), 0);
+		for (size_t i = 0; i < reply.len / sizeof(*stats); i++, wanted.first++)
+			if (!strcmp(stats[i].name, name))
+				return stats[i].value;
+	} while (reply.len);
+	fail_msg("no counter %s", name);
+	return 0;
+}
+
+union xr_gid gid_of(const char *address)
+{
+	union xr_gid gid = xr_gid_from_ipv4(0);
+
+	assert_true(inet_pton(AF_INET, address, &gid.word[3]) ||
+		    inet_pton(AF_INET6, address, &gid));
+	return gid;
+}
+
+int rig_setup(void **state)
+{
+	*rig.countdown = 0;
+	log_fd = memfd_create("log", MFD_CLOEXEC);
+	peer_netns = enter_new_netns();
+	host_netns = enter_new_netns();
+	host_run(
+		"ip link add eth0 up mtu 9000 address 02:00:00:00:00:01 numrxqueues 4 numtxqueues 4 type veth "
+		"peer name eth0 mtu 9000 address 02:00:00:00:00:02 numrxqueues 4 numtxqueues 4 netns /proc/%d/fd/%d;"
+		"ip address add " HOST4 "/24 dev eth0; ip address add " HOST6
+		"/64 dev eth0; ip link set lo up",
+		getpid(), peer_netns);
+	peer_run("ip link set eth0 up; ip address add " PEER4 "/24 dev eth0; ip address add " PEER6
+		 "/64 dev eth0;"
+		 "ip -4 neighbour add " HOST4 " dev eth0 lladdr 02:00:00:00:00:01;"
+		 "ip -6 neighbour add " HOST6 " dev eth0 lladdr 02:00:00:00:00:01");
+	daemon_start();
+	assert_int_equal(link_add("xroce0", "eth0", &rig.device), 0);
+	eventually(link_show().device.gid_count == 3 &&
+		   (link_show().device.flags & XR_DEVICE_PORT_UP));
+	return 0;
+}
+
+/* A crash, or under the sanitizers a leak, shows in the daemon's exit status. */
+int rig_teardown(void **state)
+{
+	int status;
+
+	clients_close();
+	status = daemon_signal(SIGTERM);
+	if (status)
+		host_try("cat /proc/%d/fd/%d >&2", getpid(), log_fd);
+	close(log_fd);
+	close(host_netns);
+	close(peer_netns);
+	return status ? -1 : 0;
+}
+
+static void share_countdown(void)
+{
+	int fd = memfd_create("countdown", MFD_CLOEXEC);
+
+	if (ftruncate(fd, sizeof(int)) || dup2(fd, SCARCE_FD) < 0)
+		abort();
+	rig.countdown = mmap(NULL, sizeof(int), PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+}
+
+/* An argument picks tests by a pattern. */
+int main(int argc, char **argv)
+{
+	if (geteuid()) {
+		puts("ok # SKIP the daemon's tests need root");
+		return 0;
+	}
+	snprintf(daemon_path, sizeof(daemon_path), "%s/xroced", dirname(argv[0]));
+	setenv("PATH", "/usr/sbin:/usr/bin:/sbin:/bin", true);
+	share_countdown();
+	if (argc > 1)
+		cmocka_set_test_filter(argv[1]);
+	return _cmocka_run_group_tests("daemon", tests, test_count, NULL, NULL);
+}

@@ -1,0 +1,76 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/*
+ * Each test runs in a fresh network namespace with a real xroced, and a device on the veth "eth0",
+ * whose other end is in a second fresh namespace. The host is 192.0.2.1 and 2001:db8::1, the peer
+ * 192.0.2.2 and 2001:db8::2.
+ */
+#ifndef XR_SELFTESTS_RIG_H
+#define XR_SELFTESTS_RIG_H
+
+#include <errno.h>
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stdint.h>
+#include <string.h>
+#include <sys/types.h>
+
+#include "engine/io/control.h"
+#include "xroce/ctl_admin.h"
+
+#include <cmocka.h>
+
+#define HOST4 "192.0.2.1"
+#define HOST6 "2001:db8::1"
+#define PEER4 "192.0.2.2"
+#define PEER6 "2001:db8::2"
+#define PEER_MAC "\x02\0\0\0\0\x02"
+#define NOBODY 65534
+#define PATIENCE_MS 10000
+
+extern struct rig {
+	pid_t daemon;
+	struct xr_ctl admin;
+	__u32 device;
+	int *countdown; /* see scarce.h */
+} rig;
+
+void rig_register(const struct CMUnitTest *test);
+int rig_setup(void **state);
+int rig_teardown(void **state);
+
+#define RIG_TEST(name)                                                                            \
+	static void name(void **state);                                                           \
+	static void __attribute__((constructor)) register_##name(void)                            \
+	{                                                                                         \
+		rig_register(&(struct CMUnitTest)cmocka_unit_test_setup_teardown(name, rig_setup, \
+										 rig_teardown));  \
+	}                                                                                         \
+	static void name(void **state)
+
+/* Wait for a condition, with a deadline. */
+#define eventually(condition) for (int tries_ = 0; !(condition); rig_pause(tries_++, #condition))
+void rig_pause(int tries, const char *condition);
+
+/* Shell commands, which must succeed unless they are only tried. */
+bool host_try(const char *format, ...) __attribute__((format(printf, 1, 2)));
+#define host_run(...) assert_true(host_try(__VA_ARGS__))
+void peer_run(const char *command);
+
+/* A UDP socket of the peer's, for IPv4 and IPv6. */
+int peer_socket(void);
+
+void daemon_start(void);
+void daemon_kill(void);
+
+/* These return the daemon's status, and leave its words in rig.admin.error. */
+int link_add(const char *name, const char *netdev, __u32 *id);
+int link_del(const char *name);
+
+struct xr_link_info link_show(void);
+__u64 counter(const char *name);
+union xr_gid gid_of(const char *address);
+
+#define assert_says(ctl, words) \
+	assert_string_equal(strstr((ctl).error, words) ? (words) : (ctl).error, words)
+
+#endif

@@ -1,0 +1,144 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+/* Sessions: what they report, what they may not do, and how they end. */
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "selftests/daemon/client.h"
+
+static unsigned int count_resources(struct xr_ctl *ctl, __u32 kinds)
+{
+	struct xr_resource_page page = { .next = { .device = rig.device, .kinds = kinds } };
+	unsigned int count = 0;
+
+	while (!page.done) {
+		struct xr_cursor cursor = page.next;
+		struct xr_ctl_msg request = { &cursor, sizeof(cursor) },
+				  reply = { &page, sizeof(page) };
+
+		assert_int_equal(xr_ctl_call(ctl, XR_CTL_RESOURCES, &request, &reply), 0);
+		count += page.count;
+	}
+	return count;
+}
+
+RIG_TEST(users_see_their_own_resources_and_root_sees_all)
+{
+	struct client *root = client_start(0, rig.device), *user = client_start(NOBODY, rig.device);
+
+	for (int i = 0; i < 1000; i++)
+		root->status->records[i].kind = i % 2 ? XR_RECORD_QP : XR_RECORD_FREE;
+	root->status->record_count = 1000;
+	user->status->records[0].kind = 0x7fffffff;
+	user->status->records[XR_RECORDS_MAX - 1].kind = XR_RECORD_CQ;
+	user->status->record_count = UINT32_MAX;
+
+	assert_int_equal(count_resources(&user->ctl, 0), 1);
+	user->status->record_count = 2;
+	user->status->records[1].kind = XR_RECORD_MR;
+	assert_int_equal(count_resources(&rig.admin, 0), 501);
+	assert_int_equal(count_resources(&rig.admin, 1 << XR_RECORD_QP), 500);
+}
+
+RIG_TEST(counters_are_kept_when_a_session_ends)
+{
+	struct client *one = client_start(0, rig.device), *other = client_start(NOBODY, rig.device);
+	struct xr_cursor cursor = { rig.device };
+	struct xr_process_info info;
+
+	one->status->counters.rx_bytes = 30;
+	other->status->counters.rx_bytes = 12;
+	client_close(one);
+	eventually(link_show().sessions == 1);
+	assert_int_equal(counter("rx_bytes"), 42);
+
+	assert_int_equal(xr_ctl_ask(&rig.admin, XR_CTL_PROCESS_NEXT, &cursor, sizeof(cursor), &info,
+				    sizeof(info)),
+			 0);
+	assert_int_equal(info.counters.rx_bytes, 12);
+	assert_int_equal(info.process.pid, getpid());
+	assert_int_equal(info.process.uid, NOBODY);
+	assert_string_equal(info.process.comm, "daemon");
+}
+
+RIG_TEST(a_session_is_told_when_its_device_goes)
+{
+	struct client *client = client_start(0, rig.device);
+
+	assert_int_equal(client_claim(client), 0);
+	host_run("ip link del eth0");
+	client_event(client, XR_EVENT_REMOVED, NULL, 0);
+	assert_int_equal(client_block(client), -ENODEV);
+}
+
+RIG_TEST(requests_out_of_form_or_order_are_refused)
+{
+	struct client *client = client_connect(NOBODY);
+	int sealed = client->status_fd;
+
+	assert_int_equal(client_ask(client, 0x7fff), -EOPNOTSUPP);
+	assert_int_equal(client_ask(client, XR_CTL_OPEN), -EINVAL);
+	assert_int_equal(client_lane(client), -EBADFD);
+	assert_int_equal(client_open(client, rig.device + 1), -ENODEV);
+
+	client->status_fd = memfd_create("unsealed", MFD_CLOEXEC);
+	assert_int_equal(ftruncate(client->status_fd, sizeof(struct xr_status)), 0);
+	assert_int_equal(client_open(client, rig.device), -EINVAL);
+	close(client->status_fd);
+	client->status_fd = sealed;
+
+	assert_int_equal(client_open(client, rig.device), 0);
+	assert_int_equal(client_open(client, rig.device), -EISCONN);
+	assert_int_equal(client_block(client), -EBADFD);
+}
+
+RIG_TEST(random_messages_from_a_user_change_nothing)
+{
+	static const __u16 lengths[] = { 0, 4, 8, 16, 20, sizeof(struct xr_link_request), 999 };
+	struct client *client = client_start(NOBODY, rig.device);
+	unsigned int seed = 1;
+
+	for (int i = 0; i < 20000; i++) {
+		__u16 op = (rand_r(&seed) % 2 ? XR_CTL_ADMIN_BASE : 0) + rand_r(&seed) % 12;
+		size_t len = lengths[rand_r(&seed) % ARRAY_SIZE(lengths)];
+		__u32 body[250];
+
+		for (size_t word = 0; word < len / sizeof(*body) + 1; word++)
+			body[word] = rand_r(&seed) % 2 ? rand_r(&seed) % 3 : rand_r(&seed);
+		assert_int_equal(xr_ctl_tell(&client->ctl, op, body, len), 0);
+	}
+	assert_int_equal(client_ask(client, XR_CTL_DIRECT_RELEASE), 0);
+	assert_string_equal(link_show().device.name, "xroce0");
+	assert_false(link_show().direct_taken);
+}
+
+RIG_TEST(a_client_that_takes_no_replies_is_disconnected)
+{
+	struct client *client = client_start(NOBODY, rig.device);
+	struct xr_ctl_hdr hdr = { .op = XR_CTL_DEVICE_NEXT, .seq = 1 };
+	struct xr_ctl_msg request = { &rig.device, sizeof(rig.device) };
+	int status = 0;
+
+	for (int i = 0; !status && i < 100000; i++)
+		status = xr_ctl_send(client->ctl.fd, hdr, &request, 0);
+	assert_int_equal(status, -ENOTCONN);
+	eventually(!link_show().sessions);
+}
+
+RIG_TEST(a_users_quota_binds_nobody_else_and_comes_back)
+{
+	struct client *greedy = client_start(NOBODY, rig.device);
+	int blocks = 1;
+
+	while (!client_block(greedy))
+		blocks++;
+	assert_int_equal(blocks, 2048);
+	assert_int_equal(client_block(greedy), -EDQUOT);
+	assert_says(greedy->ctl, "quota");
+	client_start(NOBODY - 1, rig.device);
+
+	client_close(greedy);
+	eventually(link_show().sessions == 1);
+	client_start(NOBODY, rig.device);
+}

@@ -1,0 +1,86 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+/* VLAN netdevs above a device. The peer's transmit offload decides whether XDP sees the tag. */
+#include "selftests/daemon/client.h"
+
+#define HOST_TAGGED "198.51.100.1"
+#define PEER_TAGGED "198.51.100.2"
+
+/* Returns the index of the new GID. */
+static __u16 add_vlan(void)
+{
+	union xr_gid gid = gid_of(HOST_TAGGED);
+
+	if (!host_try("ip link add link eth0 name eth0.100 up mtu 8000 type vlan id 100 2>/dev/null")) {
+		print_message("# this kernel has no VLANs\n");
+		skip();
+	}
+	host_run("ip address add " HOST_TAGGED "/24 dev eth0.100");
+	peer_run("ip link add link eth0 name eth0.100 up type vlan id 100;"
+		 "ip address add " PEER_TAGGED "/24 dev eth0.100");
+	eventually(link_show().device.gid_count == 5);
+
+	for (__u16 index = 0; index < XR_GIDS_MAX; index++) {
+		struct xr_gid_entry entry = link_show().device.gids[index];
+
+		if (xr_gid_equal(&entry.gid, &gid) && entry.vlan == 100)
+			return index;
+	}
+	fail_msg("no GID on the VLAN");
+	return 0;
+}
+
+static void expect_tagged(struct client *client, struct client_sockets *sockets)
+{
+	__u8 frame[FRAME_MAX];
+
+	peer_send(HOST_TAGGED, client->qpn, 6000);
+	eventually(sockets_receive(sockets, frame) == 46 + 6000);
+	assert_memory_equal(frame, "\x02\0\0\0\0\x01" PEER_MAC "\x81\x00\x00\x64\x08\x00", 18);
+}
+
+RIG_TEST(a_vlans_frames_arrive_tagged_whether_or_not_xdp_saw_the_tag)
+{
+	struct client *client = client_start(0, rig.device);
+
+	add_vlan();
+	expect_tagged(client, &client->lane);
+	daemon_kill();
+	daemon_start();
+	assert_int_equal(client_resume(client, client->lane.fds[1]), 0);
+	assert_int_equal(client_claim(client), 0);
+	assert_int_equal(client_ask(client, XR_CTL_DIRECT_START), 0);
+	expect_tagged(client, &client->lane);
+
+	peer_run("ethtool -K eth0 txvlan off >/dev/null");
+	expect_tagged(client, &client->direct);
+}
+
+RIG_TEST(a_frame_on_one_vlan_does_not_reach_a_gid_on_another)
+{
+	struct client *client = client_start(0, rig.device);
+
+	add_vlan();
+	peer_run("ethtool -K eth0 txvlan off >/dev/null;"
+		 "ip route add " HOST4 " dev eth0.100; ip route add " HOST_TAGGED " dev eth0");
+	peer_send(HOST4, client->qpn, 100);
+	peer_send(HOST_TAGGED, client->qpn, 100);
+	eventually(counter("xdp_pass_foreign") >= 2);
+	assert_int_equal(sockets_receive(&client->lane, NULL), 0);
+}
+
+RIG_TEST(a_hop_from_a_vlans_gid_stays_on_that_vlan)
+{
+	struct client *client = client_start(0, rig.device);
+	__u16 index = add_vlan();
+	struct xr_hop_info hop;
+
+	assert_int_equal(client_hop(client, PEER_TAGGED, index, &hop), 0);
+	assert_int_equal(hop.source.vlan, 100);
+	assert_int_equal(hop.ip_mtu, 8000);
+	assert_int_equal(hop.egress_ifindex, client->device.ifindex);
+	assert_memory_equal(hop.dmac, PEER_MAC, 6);
+
+	assert_int_equal(client_hop(client, PEER4, index, &hop), -ENETUNREACH);
+	assert_int_equal(client_hop(client, HOST4, index, &hop), -ENETUNREACH);
+	assert_says(client->ctl, "same VLAN");
+}

@@ -1,0 +1,154 @@
+#!/usr/bin/env bats
+# SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+# Devices on netdevs, and the daemon's own life.
+
+load lib/test
+
+setup() {
+	topology_pair
+}
+
+link_is() {
+	[[ $(query a ".[0].$1" link show) == "$2" ]]
+}
+
+xdp_of() {
+	ip_on a -j link show dev "$1" | jq -r '.[0].xdp.prog.id // "none"'
+}
+
+peer_is_gone() {
+	! ip_on b link show dev eth0 &>/dev/null
+}
+
+@test "the port and the MTU follow the netdev" {
+	device_add a
+	link_is state ACTIVE
+	ip_on b link set eth0 down
+	wait_until 5 link_is state DOWN
+	ip_on a link set eth0 mtu 9000
+	ip_on b link set eth0 mtu 9000 up
+	wait_until 5 link_is state ACTIVE
+	link_is mtu 9000
+}
+
+@test "a device keeps its GUID and its netdev through a new MAC and a new name" {
+	ip_on a link set eth0 address 02:11:22:33:44:55
+	device_add a
+	link_is guid 0011:22ff:fe33:4455
+	ip_on a link set eth0 down
+	ip_on a link set eth0 address 02:00:00:00:00:09 name lan0 up
+	wait_until 5 link_is netdev lan0
+	link_is guid 0011:22ff:fe33:4455
+}
+
+@test "a netdev that is down, or is given by an alternative name, can be added" {
+	ip_on a link property add dev eth0 altname a-name-longer-than-ifnamsiz
+	ip_on a link set eth0 down
+	daemon_start a
+	on a rdmactl link add xroce0 netdev a-name-longer-than-ifnamsiz
+	link_is netdev eth0
+	link_is state DOWN
+}
+
+@test "generic XDP serves where the driver has no native, or on request" {
+	device_add a xdp generic
+	link_is xdp generic
+	on a rdmactl link del xroce0
+
+	ip_on a link add br0 up type bridge
+	address_add a br0 198.51.100.1/24
+	run -1 on a rdmactl link add xroce0 netdev br0 xdp native
+	assert_output --partial "try the generic mode"
+	assert_equal "$(xdp_of br0)" none
+	on a rdmactl link add xroce0 netdev br0
+	link_is xdp generic
+}
+
+@test "a slave is refused, and its master named" {
+	daemon_start a
+	ip_on a link add br0 type bridge
+	ip_on a link set eth0 master br0
+	run -1 on a rdmactl link add xroce0 netdev eth0
+	assert_output --partial "eth0 is a slave of br0"
+	assert_equal "$(xdp_of eth0)" none
+}
+
+@test "a netdev that is not Ethernet is refused" {
+	daemon_start a
+	run -1 on a rdmactl link add xroce0 netdev lo
+	assert_output --partial "lo is not an Ethernet netdev"
+}
+
+@test "someone else's XDP program is named and left alone" {
+	local id
+
+	ip_on a link set eth0 xdp obj "$BUILD/selftests/daemon/stranger.bpf.o" sec xdp
+	id=$(xdp_of eth0)
+	daemon_start a
+	run -1 on a rdmactl link add xroce0 netdev eth0
+	assert_output --partial "\"stranger\" (id $id, loaded by uid 0)"
+	assert_equal "$(xdp_of eth0)" "$id"
+}
+
+@test "a device whose program is replaced goes, and leaves the new program" {
+	local id
+
+	device_add a
+	ip_on a -force link set eth0 xdp obj "$BUILD/selftests/daemon/stranger.bpf.o" sec xdp
+	id=$(xdp_of eth0)
+	wait_log xroced-a "xroce0: removed"
+	assert_equal "$(xdp_of eth0)" "$id"
+}
+
+@test "tag stripping is off while there is a device, and then as it was" {
+	device_add a
+	on a ethtool -k eth0 | grep -x "rx-vlan-offload: off"
+	on a rdmactl link del xroce0
+	on a ethtool -k eth0 | grep -x "rx-vlan-offload: on"
+
+	on a ethtool -K eth0 rxvlan off
+	device_add a
+	on a rdmactl link del xroce0
+	on a ethtool -k eth0 | grep -x "rx-vlan-offload: off"
+}
+
+@test "a daemon that cannot start says why" {
+	daemon_start a
+	run -1 on a xroced
+	assert_output --partial "another xroced runs"
+	run -1 as_user b xroced
+	assert_output --partial "must run as root"
+	run -1 on b setpriv --bounding-set -net_admin xroced
+	assert_output --partial "lacks CAP_NET_ADMIN"
+}
+
+@test "the daemon keeps only the capabilities that it needs" {
+	local mask
+
+	device_add a
+	mask=$(awk '/^CapPrm/ { print $2 }' "/proc/$(pid_of xroced-a)/status")
+	# NET_ADMIN, NET_RAW, IPC_LOCK, SYS_PTRACE and SYS_ADMIN.
+	assert_equal $((16#$mask & ~(1 << 12 | 1 << 13 | 1 << 14 | 1 << 19 | 1 << 21))) 0
+}
+
+@test "a capability counts if it is held, in the daemon's user namespace" {
+	local rdmactl
+
+	device_add a
+	rdmactl=$(public "$BUILD/bin")/rdmactl
+	run -1 on a setpriv --bounding-set -net_admin rdmactl link del xroce0
+	assert_output --partial CAP_NET_ADMIN
+	run -1 on a unshare --map-root-user rdmactl link del xroce0
+	assert_output --partial CAP_NET_ADMIN
+	on a setpriv --reuid 65534 --inh-caps +net_admin --ambient-caps +net_admin \
+		"$rdmactl" link del xroce0
+}
+
+@test "a daemon on demand does not keep a deleted namespace alive" {
+	ip_on a link set eth0 xdp obj "$BUILD/lib/xroce/xroce.bpf.o" sec xdp
+	spawn xroced-a on a xroced --on-demand
+	wait_log xroced-a "xroce0: added"
+	ip netns del "$(netns a)"
+	finish xroced-a 10
+	wait_until 10 peer_is_gone
+}

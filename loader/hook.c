@@ -3,7 +3,6 @@
 
 #include <bpf/bpf.h>
 #include <errno.h>
-#include <unistd.h>
 
 #include "hook.skel.h"
 #include "loader/program.h"
@@ -57,28 +56,30 @@ void xr_hook_close(struct xr_hook *hook)
 int xr_hook_attach(struct xr_hook *hook, struct xr_netlink *netlink, __u32 ifindex,
 		   enum xr_xdp_mode mode, __u32 replace)
 {
-	int old_fd = replace ? bpf_prog_get_fd_by_id(replace) : -1;
 	int status;
 
-	if (replace && old_fd < 0)
-		return xr_netlink_fail(netlink, old_fd);
 	hook->ifindex = ifindex;
 	hook->mode = mode == XR_XDP_AUTO ? XR_XDP_NATIVE : mode;
-	status = xr_program_swap(netlink, ifindex, hook->mode, old_fd, hook->prog_fd);
+	status = xr_program_swap(netlink, ifindex, hook->mode, replace, hook->prog_fd);
 
 	/* A driver that has native XDP may still refuse it, at this MTU or number of queues. */
 	if (status && mode == XR_XDP_AUTO) {
 		hook->mode = XR_XDP_GENERIC;
-		status = xr_program_swap(netlink, ifindex, hook->mode, old_fd, hook->prog_fd);
+		status = xr_program_swap(netlink, ifindex, hook->mode, replace, hook->prog_fd);
 	}
-	if (replace)
-		close(old_fd);
 	return status;
 }
 
-void xr_hook_detach(struct xr_hook *hook, struct xr_netlink *netlink)
+void xr_hook_stand_for(struct xr_hook *hook, __u32 ifindex, enum xr_xdp_mode mode, __u32 prog_id)
 {
-	xr_program_swap(netlink, hook->ifindex, hook->mode, hook->prog_fd, -1);
+	hook->ifindex = ifindex;
+	hook->mode = mode;
+	hook->prog_id = prog_id;
+}
+
+int xr_hook_detach(const struct xr_hook *hook, struct xr_netlink *netlink)
+{
+	return xr_program_swap(netlink, hook->ifindex, hook->mode, hook->prog_id, -1);
 }
 
 int xr_hook_set_socket(const struct xr_hook *hook, __u32 queue, int fd)

@@ -31,8 +31,14 @@ void xr_hook_close(struct xr_hook *hook);
 int xr_hook_attach(struct xr_hook *hook, struct xr_netlink *netlink, __u32 ifindex,
 		   enum xr_xdp_mode mode, __u32 replace);
 
-/* Does nothing if the netdev has gone, or has another program by now. */
-void xr_hook_detach(struct xr_hook *hook, struct xr_netlink *netlink);
+/*
+ * Stand for the attached hook that this one is the heir of, instead of replacing it. The kernel
+ * lets no program be changed while a netdev above has one.
+ */
+void xr_hook_stand_for(struct xr_hook *hook, __u32 ifindex, enum xr_xdp_mode mode, __u32 prog_id);
+
+/* After a failure netlink->reason says why. */
+int xr_hook_detach(const struct xr_hook *hook, struct xr_netlink *netlink);
 
 /* The direct route's socket for a receive queue. The map does not keep the socket open. */
 int xr_hook_set_socket(const struct xr_hook *hook, __u32 queue, int fd);

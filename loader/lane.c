@@ -71,7 +71,7 @@ static int start_end(struct xr_netlink *netlink, __u32 ifindex, int prog_fd)
 				    .ifi_flags = IFF_UP,
 				    .ifi_change = IFF_UP };
 	if (!status)
-		status = xr_program_swap(netlink, ifindex, XR_XDP_NATIVE, -1, prog_fd);
+		status = xr_program_swap(netlink, ifindex, XR_XDP_NATIVE, 0, prog_fd);
 	return status ? status : xr_netlink_talk(netlink, &request, NULL, NULL);
 }
 

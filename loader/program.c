@@ -125,8 +125,8 @@ __u32 xr_program_id(int fd)
 }
 
 /* Not bpf_xdp_attach(), which keeps the driver's reason for a refusal to itself. */
-int xr_program_swap(struct xr_netlink *netlink, __u32 ifindex, enum xr_xdp_mode mode,
-		    int expected_fd, int fd)
+static int set_program(struct xr_netlink *netlink, __u32 ifindex, enum xr_xdp_mode mode,
+		       int expected_fd, int fd)
 {
 	__u32 flags = mode == XR_XDP_GENERIC ? XDP_FLAGS_SKB_MODE : XDP_FLAGS_DRV_MODE;
 	union xr_netlink_request request;
@@ -143,14 +143,19 @@ int xr_program_swap(struct xr_netlink *netlink, __u32 ifindex, enum xr_xdp_mode 
 	return xr_netlink_talk(netlink, &request, NULL, NULL);
 }
 
-void xr_program_detach(struct xr_netlink *netlink, __u32 ifindex, enum xr_xdp_mode mode, __u32 id)
+int xr_program_swap(struct xr_netlink *netlink, __u32 ifindex, enum xr_xdp_mode mode, __u32 old_id,
+		    int fd)
 {
-	int fd = bpf_prog_get_fd_by_id(id);
+	int old_fd, status;
 
-	if (fd < 0)
-		return;
-	xr_program_swap(netlink, ifindex, mode, fd, -1);
-	close(fd);
+	if (!old_id)
+		return set_program(netlink, ifindex, mode, -1, fd);
+	old_fd = bpf_prog_get_fd_by_id(old_id);
+	if (old_fd < 0)
+		return xr_netlink_fail(netlink, old_fd);
+	status = set_program(netlink, ifindex, mode, old_fd, fd);
+	close(old_fd);
+	return status;
 }
 
 int xr_program_load_failed(struct xr_error *error, int status)

@@ -21,8 +21,9 @@ struct xr_program {
 	char name[16];
 	__u32 uid; /* who loaded it */
 
+	struct xr_hook_config config; /* of any daemon's program */
+
 	/* Of a hook only. */
-	struct xr_hook_config config;
 	__u32 maps_id;	    /* the same for all hooks that share their maps */
 	__u64 netns_cookie; /* where its device is; 0 if that is gone */
 };
@@ -36,12 +37,9 @@ int xr_program_lend_map(__u32 id, struct bpf_map *map);
 /* The id of the program behind a descriptor, or 0. */
 __u32 xr_program_id(int fd);
 
-/* Attach fd, or detach if it is -1, only if expected_fd (or with -1, nothing) is there now. */
-int xr_program_swap(struct xr_netlink *netlink, __u32 ifindex, enum xr_xdp_mode mode,
-		    int expected_fd, int fd);
-
-/* Detach the program with this id, if it is still there. */
-void xr_program_detach(struct xr_netlink *netlink, __u32 ifindex, enum xr_xdp_mode mode, __u32 id);
+/* Attach fd, or detach if it is -1, only if the program with old_id (or with 0, none) is there. */
+int xr_program_swap(struct xr_netlink *netlink, __u32 ifindex, enum xr_xdp_mode mode, __u32 old_id,
+		    int fd);
 
 /* Say why one of our own programs did not load, and return status. */
 int xr_program_load_failed(struct xr_error *error, int status);

@@ -100,6 +100,22 @@ peer_is_gone() {
 	assert_equal "$(xdp_of eth0)" "$id"
 }
 
+@test "a device below another one outlives the daemon, and is deleted after it" {
+	device_add a
+	ip_on a link add mv0 up link eth0 type macvlan
+	address_add a mv0 198.51.100.1/24
+	on a rdmactl link add upper netdev mv0
+	stop xroced-a KILL
+	daemon_start a
+
+	run -1 on a rdmactl link del xroce0
+	assert_output --partial "remove that one first"
+	link_is link xroce0
+	on a rdmactl link del upper
+	on a rdmactl link del xroce0
+	assert_equal "$(xdp_of eth0)" none
+}
+
 @test "tag stripping is off while there is a device, and then as it was" {
 	device_add a
 	on a ethtool -k eth0 | grep -x "rx-vlan-offload: off"

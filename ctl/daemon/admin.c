@@ -193,7 +193,12 @@ static int link_del(struct xr_request *request)
 	struct xr_device *device;
 	int status = find_named(request, &device);
 
-	if (!status)
+	if (status)
+		return status;
+	status = xr_receivers_detach(device, &request->error);
+	if (status)
+		xr_link_refresh(device);
+	else
 		xr_link_delete(device);
 	return status;
 }

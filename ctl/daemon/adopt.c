@@ -34,9 +34,9 @@ static void consider(const struct xr_netdev *netdev)
 
 	if (xr_program_inspect(netdev->xdp_prog_id, &program) || program.kind == XR_PROGRAM_FOREIGN)
 		return;
-	if (program.kind == XR_PROGRAM_HOOK && program.config.vlan) {
-		xr_program_detach(&xr_host.netlink, netdev->ifindex, netdev->xdp_mode,
-				  netdev->xdp_prog_id);
+	if (program.config.vlan) {
+		xr_program_swap(&xr_host.netlink, netdev->ifindex, netdev->xdp_mode,
+				netdev->xdp_prog_id, -1);
 		return;
 	}
 	if (adopt(netdev, &error) && netdev->xdp_is_new)

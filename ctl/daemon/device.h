@@ -27,7 +27,8 @@ struct xr_device {
 	unsigned int gids_left_out;
 	struct xr_map_link link; /* xr_device_save() writes these two to the maps */
 	struct xr_map_device steering;
-	TAILQ_HEAD(, xr_receiver) receivers; /* the first is the device's own netdev */
+	TAILQ_HEAD(xr_receiver_list, xr_receiver)
+	receivers; /* the first is the device's own netdev */
 	max_align_t service_data[];
 };
 

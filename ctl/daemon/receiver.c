@@ -55,15 +55,16 @@ static int attach(struct xr_hook *hook, const struct xr_device *device,
 		.device_id = device->link.id,
 		.vlan = xr_device_has_vlan(device, netdev) ? netdev->vlan : XR_VLAN_NONE,
 	};
-	__u32 old = netdev->xdp_prog_id;
-	int status = xr_hook_load(hook, &xr_host.maps, &config,
-				  has_old_hook(device, netdev) ? old : 0, error);
+	__u32 old = netdev->xdp_prog_id, heir_of = has_old_hook(device, netdev) ? old : 0;
+	int status = xr_hook_load(hook, &xr_host.maps, &config, heir_of, error);
 
 	if (status)
 		return status;
 	status = xr_hook_attach(hook, &xr_host.netlink, netdev->ifindex,
 				old ? netdev->xdp_mode : mode, old);
-	if (!status)
+	if (status && heir_of)
+		xr_hook_stand_for(hook, netdev->ifindex, netdev->xdp_mode, old);
+	if (!status || heir_of)
 		return 0;
 	xr_hook_close(hook);
 	return xr_fail(error, status, "cannot attach XDP to %s: %s%s", netdev->name,
@@ -121,12 +122,29 @@ bool xr_receiver_is_attached(const struct xr_receiver *receiver)
 	return netdev && netdev->xdp_prog_id == receiver->hook.prog_id;
 }
 
+/* Last to first: the kernel leaves a program where it is while a netdev above has one. */
+int xr_receivers_detach(struct xr_device *device, struct xr_error *error)
+{
+	const struct xr_receiver *receiver;
+
+	TAILQ_FOREACH_REVERSE(receiver, &device->receivers, xr_receiver_list, entry) {
+		__u32 ifindex = receiver->hook.ifindex;
+		int status;
+
+		if (!xr_receiver_is_attached(receiver))
+			continue;
+		status = xr_hook_detach(&receiver->hook, &xr_host.netlink);
+		if (status)
+			return xr_fail(error, status, "cannot detach XDP from %s: %s%s",
+				       xr_netdev_name(ifindex), xr_host.netlink.reason,
+				       status == -EEXIST ? "; remove that one first" : "");
+		xr_netdev_note_program(ifindex, 0, XR_XDP_NATIVE);
+	}
+	return 0;
+}
+
 static void remove_receiver(struct xr_device *device, struct xr_receiver *receiver)
 {
-	if (xr_receiver_is_attached(receiver)) {
-		xr_hook_detach(&receiver->hook, &xr_host.netlink);
-		xr_netdev_note_program(receiver->hook.ifindex, 0, XR_XDP_NATIVE);
-	}
 	xr_hook_close(&receiver->hook);
 	TAILQ_REMOVE(&device->receivers, receiver, entry);
 	free(receiver);
@@ -134,6 +152,10 @@ static void remove_receiver(struct xr_device *device, struct xr_receiver *receiv
 
 void xr_receivers_remove(struct xr_device *device)
 {
+	struct xr_error error;
+
+	if (xr_receivers_detach(device, &error))
+		xr_log("%s: %s", device->link.name, error.text);
 	for (struct xr_receiver *next, *receiver = TAILQ_FIRST(&device->receivers); receiver;
 	     receiver = next) {
 		next = TAILQ_NEXT(receiver, entry);

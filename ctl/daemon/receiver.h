@@ -22,7 +22,10 @@ bool xr_receiver_is_attached(const struct xr_receiver *receiver);
 /* Follow the number of queues, and the VLAN netdevs above the device's own. */
 void xr_receivers_follow(struct xr_device *device);
 
-/* Detach from every netdev. */
+/* After a failure the device still works, once xr_receivers_follow() has been called. */
+int xr_receivers_detach(struct xr_device *device, struct xr_error *error);
+
+/* Detach and free them all. */
 void xr_receivers_remove(struct xr_device *device);
 
 /* Whether a netdev is a VLAN whose addresses are this device's GIDs. */

@@ -10,7 +10,8 @@ static __u16 add_vlan(void)
 {
 	union xr_gid gid = gid_of(HOST_TAGGED);
 
-	if (!host_try("ip link add link eth0 name eth0.100 up mtu 8000 type vlan id 100 2>/dev/null")) {
+	if (!host_try(
+		    "ip link add link eth0 name eth0.100 up mtu 8000 type vlan id 100 2>/dev/null")) {
 		print_message("# this kernel has no VLANs\n");
 		skip();
 	}

@@ -44,6 +44,7 @@ static void drop_first(struct xr_events *events)
 
 	STAILQ_REMOVE_HEAD(&events->waiting, entry);
 	if (event->is_state)
+		/* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): it is in the table */
 		HASH_DEL(events->states, event);
 	else
 		events->backlog -= sizeof(*event) + event->len;

@@ -60,6 +60,9 @@ bool xr_core_owns_qpn(const struct xr_core *core, uint32_t qpn);
  */
 void xr_core_receive(struct xr_core *core, uint8_t *ip, uint32_t len, uint16_t vlan, uint64_t now);
 
+/* The length of a frame's Ethernet header, and its VLAN or 0. */
+uint32_t xr_ethernet_strip(const uint8_t *frame, uint32_t len, uint16_t *vlan);
+
 /* Run the timers that are due and send a fair batch of what is waiting. */
 void xr_core_transmit(struct xr_core *core, uint64_t now);
 

@@ -16,6 +16,7 @@ struct xr_path_attr {
 	union xr_gid dgid;
 	uint32_t flow_label;
 	uint16_t udp_sport;
+	uint16_t train_sport; /* the source port of segmented sends */
 	uint16_t vlan;
 	uint16_t ip_mtu; /* the largest IP packet that may be sent */
 	uint8_t traffic_class;
@@ -28,8 +29,8 @@ struct xr_path_attr {
 
 /* The host embeds this in what it needs to send a frame. The core counts references to it. */
 struct xr_path {
-	uint8_t header[XR_IPV6_UDP_LEN]; /* IP and UDP, without lengths and checksums */
-	uint8_t header_len;
+	uint8_t header[40]; /* the IP header, without length, id and checksum */
+	uint8_t header_len; /* of IP and UDP */
 	uint32_t refs;
 	struct xr_path_attr attr;
 };
@@ -39,5 +40,9 @@ void xr_path_init(struct xr_path *path, const struct xr_path_attr *attr);
 
 /* Build the header again after a change to attr. */
 void xr_path_refresh(struct xr_path *path);
+
+/* Write the headers of an IP packet of len bytes. id is its IPv4 identification. */
+void xr_path_write_header(const struct xr_path *path, uint8_t *ip, uint32_t len, uint16_t id,
+			  uint16_t sport);
 
 #endif

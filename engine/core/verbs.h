@@ -92,6 +92,7 @@ struct xr_cq_attr {
 struct xr_wc_extra {
 	uint64_t time_ns; /* by the host's clock */
 	uint32_t flow_tag;
+	uint16_t vlan; /* that a datagram came on */
 };
 
 int xr_cq_create(struct xr_core *core, const struct xr_cq_attr *attr, struct xr_cq **cq);

@@ -1,0 +1,178 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+/*
+ * Agreeing on the extensions, and finding out how large a frame the path carries (docs/wire.md).
+ * The application vouches only for its path MTU, so anything larger is tried before it is used.
+ */
+#include "engine/core/qp.h"
+
+#define MAD_GET 0x01
+#define MAD_GET_RESPONSE 0x81
+#define HELLO_ATTRIBUTE 0xff01
+
+#define PROBES_IN_TRAINS 3
+#define PROBES_MAX 6
+#define PROBE_INTERVAL_NS (2 * XR_MSEC)
+/* The low bits of a size probe's PSN, which its echo repeats. */
+#define PROBE_WANTS_ECHO 1
+#define PROBE_IN_TRAIN 2
+
+#define TRAIN_FRAMES_MIN 3
+
+static uint32_t overhead(const struct xr_qp *qp)
+{
+	return qp->path->header_len + XR_DATA_HEADER_MAX + XR_ICRC_LEN;
+}
+
+static uint32_t frame_max(const struct xr_qp *qp)
+{
+	return MAX(MIN(qp->peer->proven_mtu, qp->path->attr.ip_mtu & ~3U), qp->mtu + overhead(qp));
+}
+
+struct xr_target xr_qp_target(const struct xr_qp *qp, enum xr_frame_kind kind, bool guest)
+{
+	struct xr_target target = { .path = qp->path, .qpn = qp->dest_qpn };
+
+	if (qp->ext.agreed) {
+		target.peer = qp->peer;
+		target.frame_max = frame_max(qp);
+		target.kind = qp->path->attr.sends_trains ? kind : XR_FRAME_SINGLE;
+		target.guest = guest;
+	}
+	return target;
+}
+
+/* The packets are made equal, so that the frames of one message after another form a train. */
+uint32_t xr_qp_segment(const struct xr_qp *qp, uint32_t length)
+{
+	uint32_t most;
+
+	if (!qp->ext.agreed || length <= qp->mtu)
+		return qp->mtu;
+	most = frame_max(qp) - overhead(qp);
+	return ROUND_UP(DIV_ROUND_UP(length, xr_packet_count(length, most)), 4);
+}
+
+bool xr_qp_wants_train(const struct xr_qp *qp, uint64_t bytes)
+{
+	return qp->ext.agreed && qp->peer->trains && qp->path->attr.sends_trains &&
+	       bytes > (uint64_t)(TRAIN_FRAMES_MIN - 1) * frame_max(qp);
+}
+
+static void send_hello(struct xr_qp *qp, uint8_t method, __be64 tid)
+{
+	const struct xr_target target = { .path = qp->path, .qpn = qp->dest_qpn };
+	const uint8_t opcode = XR_OP_UD | XR_OP_SEND_ONLY;
+	const uint32_t size = xr_packet_size(opcode, XR_MAD_LEN);
+	struct xr_bth *bth = xr_frame_reserve(&qp->core->framer, &target, size);
+	struct xr_hello *hello;
+
+	if (!bth)
+		return;
+	hello = memset(xr_packet_start(bth, opcode, XR_QPN_GSI, 0, XR_MAD_LEN), 0, XR_MAD_LEN);
+	*(struct xr_deth *)(bth + 1) =
+		(struct xr_deth){ htobe32(XR_QKEY_GSI), htobe32(XR_QPN_GSI) };
+	*hello = (struct xr_hello){
+		.mad = { .base_version = 1,
+			 .mgmt_class = XR_HELLO_CLASS,
+			 .class_version = 1,
+			 .method = method,
+			 .tid = tid,
+			 .attr_id = htobe16(HELLO_ATTRIBUTE) },
+		.magic = htobe32(XR_HELLO_MAGIC),
+		.dest_qpn = htobe32(qp->dest_qpn),
+		.src_qpn = htobe32(qp->qpn),
+		.ip_mtu = htobe16(qp->path->attr.ip_mtu),
+		.features = htobe16(qp->core->takes_trains ? XR_HELLO_TAKES_TRAINS : 0),
+	};
+	xr_frame_commit(&qp->core->framer, size, 0);
+	qp->ext.offered = true;
+}
+
+void xr_extension_hello(struct xr_qp *qp, const struct xr_hello *hello)
+{
+	const bool question = hello->mad.method == MAD_GET;
+	struct xr_extensions *ext = &qp->ext;
+
+	/* A stack that refuses the question sends our own words back, with a status. */
+	if (!ext->allowed || hello->mad.status || hello->mad.class_version != 1 ||
+	    be32toh(hello->src_qpn) != qp->dest_qpn ||
+	    !(question || (hello->mad.method == MAD_GET_RESPONSE && ext->offered)))
+		return;
+
+	qp->core->counters->qps_extended += !ext->agreed;
+	qp->record->qp.extended = true;
+	ext->offered = true;
+	ext->agreed = true;
+	ext->ip_mtu = be16toh(hello->ip_mtu);
+	ext->takes_trains = be16toh(hello->features) & XR_HELLO_TAKES_TRAINS;
+	ext->tid = hello->mad.tid;
+	xr_qp_add_chore(qp, question ? XR_CHORE_ANSWER : 0);
+}
+
+/* A frame of exactly ip_len bytes, and nothing but zeros in it. */
+static void send_sized(struct xr_qp *qp, uint8_t opcode, uint32_t psn, uint32_t ip_len, bool train)
+{
+	const struct xr_target target = {
+		.path = qp->path,
+		.qpn = qp->dest_qpn,
+		.kind = train ? XR_FRAME_TRAIN : XR_FRAME_SINGLE,
+	};
+	const uint32_t size = ip_len - qp->path->header_len - XR_ICRC_LEN;
+	const uint32_t len = size - sizeof(struct xr_bth);
+	struct xr_bth *bth = xr_frame_reserve(&qp->core->framer, &target, size);
+
+	if (!bth)
+		return;
+	memset(xr_packet_start(bth, opcode, qp->dest_qpn, psn, len), 0, len);
+	xr_frame_commit(&qp->core->framer, size, 0);
+}
+
+static void probe_size(struct xr_qp *qp)
+{
+	const uint32_t ip_len = MIN(qp->path->attr.ip_mtu, qp->ext.ip_mtu) & ~3U;
+	struct xr_peer *peer = qp->peer;
+	const bool train = qp->ext.takes_trains && qp->path->attr.sends_trains &&
+			   peer->probes < PROBES_IN_TRAINS;
+
+	if (peer->probes == PROBES_MAX || qp->core->now < peer->probe_at ||
+	    ip_len < qp->mtu + overhead(qp))
+		return;
+	peer->probe_at = qp->core->now + (PROBE_INTERVAL_NS << 2 * peer->probes++);
+	xr_frame_flush(&qp->core->framer);
+	if (train)
+		send_sized(qp, XR_OP_SIZE_PROBE, PROBE_IN_TRAIN, ip_len, true);
+	send_sized(qp, XR_OP_SIZE_PROBE, PROBE_WANTS_ECHO | (train ? PROBE_IN_TRAIN : 0), ip_len,
+		   train);
+	xr_frame_flush(&qp->core->framer);
+}
+
+void xr_extension_size(struct xr_qp *qp, const struct xr_packet *pkt)
+{
+	const uint32_t ip_len = qp->path->header_len + pkt->size + XR_ICRC_LEN;
+	const uint32_t psn = xr_bth_psn(pkt->bth);
+
+	if (ip_len > qp->path->attr.ip_mtu)
+		return;
+	if (pkt->bth->opcode == XR_OP_SIZE_ECHO) {
+		qp->peer->proven_mtu = ip_len;
+		qp->peer->trains |= !!(psn & PROBE_IN_TRAIN);
+	} else if (psn & PROBE_WANTS_ECHO) {
+		qp->ext.echo_len = ip_len;
+		qp->ext.echo_psn = psn;
+		xr_qp_add_chore(qp, XR_CHORE_ECHO);
+	}
+}
+
+void xr_extension_transmit(struct xr_qp *qp)
+{
+	struct xr_extensions *ext = &qp->ext;
+
+	if (!ext->offered)
+		send_hello(qp, MAD_GET, htobe64(qp->core->host->random(qp->core->host)));
+	if (qp->chores & XR_CHORE_ANSWER)
+		send_hello(qp, MAD_GET_RESPONSE, ext->tid);
+	if (qp->chores & XR_CHORE_ECHO)
+		send_sized(qp, XR_OP_SIZE_ECHO, ext->echo_psn, ext->echo_len, false);
+	if (ext->agreed && !qp->peer->proven_mtu)
+		probe_size(qp);
+}

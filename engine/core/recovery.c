@@ -1,0 +1,185 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+/* What a requester sends again, and when: after a report, a silence or an RNR NAK. */
+#include "engine/core/qp.h"
+
+/* 4 ms. A shorter ACK timeout would fail a QP whose peer has merely been preempted. */
+#define TIMEOUT_MIN 10
+#define RNR_RETRY_FOREVER 7
+
+static void repair(struct xr_qp *qp, struct xr_range range)
+{
+	struct xr_requester *req = &qp->req;
+	struct xr_range *repairs = req->repairs;
+	unsigned int at = 0;
+
+	while (at < req->repair_count && xr_psn_before(repairs[at].end, range.start))
+		at++;
+	if (at == req->repair_count ? at < XR_GAPS_MAX :
+				      req->repair_count < XR_GAPS_MAX &&
+					      xr_psn_before(range.end, repairs[at].start)) {
+		memmove(repairs + at + 1, repairs + at, (req->repair_count++ - at) * sizeof(range));
+		repairs[at] = range;
+	} else {
+		/* It touches a range, or there is no room: sending too much again is harmless. */
+		at = MIN(at, XR_GAPS_MAX - 1);
+		repairs[at].start = xr_psn_min(repairs[at].start, range.start);
+		repairs[at].end = xr_psn_max(repairs[at].end, range.end);
+	}
+	xr_qp_wake(qp);
+}
+
+void xr_recovery_lost(struct xr_qp *qp, struct xr_range range)
+{
+	struct xr_requester *req = &qp->req;
+
+	range.start = xr_psn_max(range.start, req->unacked);
+	range.end = xr_psn_min(range.end, req->unsent);
+	if (!xr_psn_before(range.start, range.end))
+		return;
+	xr_congestion_gap(&req->cc, range.end - range.start, req->unacked, req->unsent);
+	repair(qp, range);
+}
+
+/* A gap between responses may be just the PSNs of WRITEs and SENDs, which have none. */
+void xr_recovery_missing_responses(struct xr_qp *qp)
+{
+	struct xr_requester *req = &qp->req;
+	struct xr_range gaps[XR_GAPS_MAX];
+	unsigned int count = xr_reorder_gaps(&req->reorder, req->unacked, gaps);
+
+	for (unsigned int i = 0; i < count; i++) {
+		for (uint8_t j = req->reads_tail; j != req->reads_head; j++) {
+			const struct xr_range *read = &req->reads[j % XR_MAX_RD_ATOMIC];
+
+			xr_recovery_lost(qp,
+					 (struct xr_range){ xr_psn_max(gaps[i].start, read->start),
+							    xr_psn_min(gaps[i].end, read->end) });
+		}
+	}
+}
+
+void xr_recovery_go_back(struct xr_qp *qp)
+{
+	struct xr_requester *req = &qp->req;
+
+	req->repair_count = 0;
+	req->going_back = true;
+	req->rewound = true;
+	repair(qp, (struct xr_range){ req->unacked, req->unsent });
+}
+
+/*
+ * The oldest packet gets a responder going again whose NAK was lost, and the newest makes it show
+ * what else it lacks.
+ */
+void xr_recovery_probe(struct xr_qp *qp)
+{
+	struct xr_requester *req = &qp->req;
+	const uint32_t newest = req->unsent - 1;
+	const struct xr_range *read = xr_requester_find_read(req, newest);
+
+	if (!xr_requester_in_flight(req) || req->rnr_until)
+		return;
+	qp->core->counters->tail_probes++;
+	req->rewound = false;
+	repair(qp, (struct xr_range){ req->unacked, req->unacked + 1 });
+	if (req->going_back)
+		return;
+	/* The responder may not have seen that READ, so it must be asked for from its start. */
+	if (read && !xr_psn_before(read->start, req->executed))
+		repair(qp, *read);
+	else
+		repair(qp, (struct xr_range){ newest, req->unsent });
+}
+
+/* From 10 us for 1, each step is in turn 3/2 and 4/3 of the one before; 0 is the longest. */
+static uint64_t rnr_delay_ns(uint8_t timer)
+{
+	unsigned int step = timer ? timer : 32;
+
+	if (step == 1)
+		return 10 * XR_USEC;
+	return (step % 2 ? 30 : 20) * XR_USEC << (step / 2 - 1);
+}
+
+void xr_recovery_rnr(struct xr_qp *qp, uint8_t timer)
+{
+	struct xr_requester *req = &qp->req;
+
+	qp->core->counters->rx_rnr_naks++;
+	qp->record->qp.rnr_naks++;
+	if (req->rnr_until)
+		return;
+	if (qp->attr.rnr_retry != RNR_RETRY_FOREVER && req->unacked == req->executed &&
+	    req->rnr_retries++ == qp->attr.rnr_retry) {
+		xr_qp_fail_send(qp, IBV_WC_RNR_RETRY_EXC_ERR);
+		return;
+	}
+	req->retries = 0;
+	req->rnr_until = qp->core->now + rnr_delay_ns(timer);
+	xr_qp_set_timer(qp, req->rnr_until);
+}
+
+static uint64_t timeout_at(const struct xr_qp *qp)
+{
+	if (!qp->attr.timeout)
+		return XR_NEVER;
+	return qp->req.quiet_since + (4096ULL << MAX(qp->attr.timeout, TIMEOUT_MIN));
+}
+
+static uint64_t probe_at(const struct xr_qp *qp)
+{
+	return qp->req.quiet_since + xr_congestion_probe_delay(&qp->req.cc, qp->req.probes);
+}
+
+static void set_timer(struct xr_qp *qp)
+{
+	if (xr_requester_in_flight(&qp->req))
+		xr_qp_set_timer(qp, MIN(timeout_at(qp), probe_at(qp)));
+}
+
+void xr_recovery_restart(struct xr_qp *qp)
+{
+	qp->req.quiet_since = qp->core->now;
+	qp->req.probes = 0;
+	set_timer(qp);
+}
+
+static void time_out(struct xr_qp *qp)
+{
+	struct xr_requester *req = &qp->req;
+
+	qp->core->counters->ack_timeouts++;
+	if (req->retries++ >= qp->attr.retry_cnt) {
+		xr_qp_fail_send(qp, IBV_WC_RETRY_EXC_ERR);
+		return;
+	}
+	xr_congestion_timeout(&req->cc, req->unsent);
+	xr_recovery_go_back(qp);
+	xr_recovery_restart(qp);
+}
+
+void xr_recovery_expire(struct xr_qp *qp)
+{
+	struct xr_requester *req = &qp->req;
+	const uint64_t now = qp->core->now;
+
+	if (!xr_requester_in_flight(req))
+		return;
+	if (now < req->rnr_until) {
+		xr_qp_set_timer(qp, req->rnr_until);
+	} else if (req->rnr_until) {
+		req->rnr_until = 0;
+		req->cautious = true;
+		xr_recovery_go_back(qp);
+		xr_recovery_restart(qp);
+	} else if (now >= timeout_at(qp)) {
+		time_out(qp);
+	} else {
+		if (now >= probe_at(qp))
+			xr_recovery_probe(qp);
+		while (now >= probe_at(qp))
+			req->probes++;
+		set_timer(qp);
+	}
+}

@@ -1,0 +1,76 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/*
+ * The sending half of a QP. requester.c sends requests, completer.c takes in what answers them,
+ * and recovery.c decides what to send again when nothing does.
+ */
+#ifndef XR_CORE_REQUESTER_H
+#define XR_CORE_REQUESTER_H
+
+#include "engine/core/congestion.h"
+#include "engine/core/reorder.h"
+
+/* unacked <= executed <= unsent. Only unsent counts on a QP that is not RC. */
+struct xr_requester {
+	uint32_t unacked;  /* the oldest PSN whose ACK or response has yet to come */
+	uint32_t executed; /* the responder has carried out every request before this PSN */
+	uint32_t unsent;
+	uint8_t unrequested; /* packets since the last with AckReq */
+	uint8_t kind;	     /* enum xr_frame_kind of what is in flight */
+
+	uint8_t retries;
+	uint8_t rnr_retries;
+	uint8_t probes;
+	bool going_back;      /* the repairs are a go-back-N, which the window holds */
+	bool rewound;	      /* there has been one since unacked last moved */
+	bool cautious;	      /* after an RNR NAK: one packet at a time, until one is taken */
+	bool report_drain;    /* IBV_EVENT_SQ_DRAINED is wanted */
+	uint64_t quiet_since; /* the last progress, or timeout */
+	uint64_t rnr_until;   /* 0 unless waiting after an RNR NAK */
+	struct xr_congestion cc;
+
+	uint8_t repair_count;
+	uint8_t reads_head;
+	uint8_t reads_tail;
+	struct xr_range repairs[XR_GAPS_MAX];	 /* to send again, by start */
+	struct xr_range reads[XR_MAX_RD_ATOMIC]; /* the READ and atomic requests in flight */
+	struct xr_reorder reorder;		 /* responses */
+};
+
+static inline uint32_t xr_requester_in_flight(const struct xr_requester *req)
+{
+	return req->unsent - req->unacked;
+}
+
+static inline uint8_t xr_requester_reads(const struct xr_requester *req)
+{
+	return req->reads_head - req->reads_tail;
+}
+
+/* The READ or atomic request in flight that has this PSN, or NULL. */
+const struct xr_range *xr_requester_find_read(const struct xr_requester *req, uint32_t psn);
+
+void xr_requester_start(struct xr_qp *qp, uint32_t psn);
+
+/* Forget what is in flight. The send queue is left as it is. */
+void xr_requester_stop(struct xr_qp *qp);
+
+/* Send while qp->budget lasts. True if there is more that could be sent now. */
+bool xr_requester_transmit(struct xr_qp *qp);
+
+/* Complete the requests that are done, or fail the oldest if it has an error waiting. */
+void xr_completer_retire(struct xr_qp *qp);
+void xr_completer_receive(struct xr_qp *qp, const struct xr_packet *pkt);
+void xr_completer_gaps(struct xr_qp *qp, const struct xr_packet *pkt);
+
+/* Queue PSNs to be sent again. */
+void xr_recovery_lost(struct xr_qp *qp, struct xr_range range);
+void xr_recovery_missing_responses(struct xr_qp *qp);
+void xr_recovery_go_back(struct xr_qp *qp);
+void xr_recovery_rnr(struct xr_qp *qp, uint8_t timer);
+void xr_recovery_probe(struct xr_qp *qp);
+
+/* The silence starts now. */
+void xr_recovery_restart(struct xr_qp *qp);
+void xr_recovery_expire(struct xr_qp *qp);
+
+#endif

@@ -7,6 +7,7 @@
 
 #include <bpf/bpf_helpers.h>
 
+#include "xroce/inbox.h"
 #include "xroce/maps.h"
 
 #define XR_TABLE(kind, value_type, size)           \
@@ -33,5 +34,17 @@ struct {
 	__type(key, struct xr_map_gid);
 	__type(value, __u32);
 } xr_gids SEC(".maps");
+
+/* By lane, for the processes that have asked for one. */
+struct {
+	__uint(type, BPF_MAP_TYPE_ARRAY_OF_MAPS);
+	__uint(max_entries, XR_LANES_MAX);
+	__type(key, __u32);
+	__array(
+		values, struct {
+			__uint(type, BPF_MAP_TYPE_RINGBUF);
+			__uint(max_entries, XR_INBOX_SIZE);
+		});
+} xr_inboxes SEC(".maps");
 
 #endif

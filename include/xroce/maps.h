@@ -90,10 +90,12 @@ struct xr_map_link {
 	X(xdp_direct, "frames steered to a socket on the NIC's queues")                     \
 	X(xdp_lane, "frames steered from the NIC to a lane")                                \
 	X(xdp_local, "frames steered from one lane to another")                             \
+	X(xdp_inbox, "copies of frames put in a process's inbox")                           \
 	X(xdp_pass_foreign, "RoCE frames for another address or VLAN, left to the kernel")  \
 	X(xdp_pass_irregular, "RoCE frames with IP options or in fragments, left likewise") \
 	X(xdp_drop_truncated, "frames that ended inside the base transport header")         \
 	X(xdp_drop_unknown_qp, "frames for a QPN that no process owns")                     \
+	X(xdp_drop_inbox, "copies that found no room in an inbox")                          \
 	X(xdp_drop_refused, "frames on a lane that were not RoCE between this host's GIDs")
 
 /* xr_counters, by slot and CPU. */

@@ -6,7 +6,7 @@
 #include <stdbool.h>
 #include <string.h>
 
-#include "shim/verbs/identity.h"
+#include "xroce/identity.h"
 
 #define XR_DEV_FOLDER "/dev/infiniband"
 #define XR_TREE_PATH_MAX 256

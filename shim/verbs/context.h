@@ -5,7 +5,7 @@
 
 #include "shim/verbs/abi.h"
 #include "shim/verbs/event.h"
-#include "shim/verbs/identity.h"
+#include "xroce/identity.h"
 
 /* In the order in which closing a context destroys them: each may use only those after it. */
 enum xr_object_kind {

@@ -4,8 +4,8 @@
 #include <stdlib.h>
 
 #include "shim/verbs/abi.h"
-#include "shim/verbs/identity.h"
 #include "shim/verbs/private.h"
+#include "xroce/identity.h"
 
 struct device {
 	struct ibv_device ibv;

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* How a device presents itself, through verbs and through sysfs alike. */
-#ifndef XR_SHIM_VERBS_IDENTITY_H
-#define XR_SHIM_VERBS_IDENTITY_H
+/* How a device presents itself, through verbs, sysfs and the SA alike. */
+#ifndef XROCE_IDENTITY_H
+#define XROCE_IDENTITY_H
 
 #include <stdint.h>
 

@@ -1,0 +1,246 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/param.h>
+
+#include "engine/core/qp.h"
+#include "selftests/sim/host.h"
+
+/* SplitMix64. */
+uint64_t random_next(uint64_t *seed)
+{
+	uint64_t z = *seed += 0x9e3779b97f4a7c15;
+
+	z = (z ^ z >> 30) * 0xbf58476d1ce4e5b9;
+	z = (z ^ z >> 27) * 0x94d049bb133111eb;
+	return z ^ z >> 31;
+}
+
+void random_fill(uint64_t *seed, uint8_t *bytes, size_t len)
+{
+	uint64_t word;
+
+	for (; len >= sizeof(word); bytes += sizeof(word), len -= sizeof(word)) {
+		word = random_next(seed);
+		memcpy(bytes, &word, sizeof(word));
+	}
+	word = random_next(seed);
+	memcpy(bytes, &word, len);
+}
+
+static struct host *host_of(struct xr_host *ops)
+{
+	return container_of(ops, struct host, ops);
+}
+
+/* Each frame has a buffer of just its size, so that the sanitizer sees an overrun. */
+static uint8_t *frame_open(struct xr_host *ops, struct xr_path *path, uint32_t dest_qpn,
+			   enum xr_frame_kind kind, uint32_t len)
+{
+	struct host *host = host_of(ops);
+
+	require(path->refs && len <= path->attr.ip_mtu);
+	require(kind == XR_FRAME_SINGLE || path->attr.sends_trains);
+	free(host->open.ip);
+	host->open = (struct host_frame){ .len = len, .path = path, .kind = kind };
+	if (host->is_busy(host))
+		return NULL;
+	host->open.ip = malloc(len);
+	require(host->open.ip);
+	return memset(host->open.ip, HOST_STALE_BYTE, len);
+}
+
+static void check_train(struct host *host, const struct host_frame *frame, unsigned int index)
+{
+	if (index) {
+		require(frame->kind == XR_FRAME_TRAIN && frame->path == host->train.path);
+		require(index == host->train.frames && index < XR_TRAIN_FRAMES_MAX);
+		require(frame->len <= host->train.stride);
+		require(index * host->train.stride + frame->len <= XR_TRAIN_BYTES_MAX);
+	} else {
+		host->train.stride = frame->len;
+	}
+	host->train.frames = index + 1;
+	host->train.path = frame->kind == XR_FRAME_TRAIN && frame->len == host->train.stride ?
+				   frame->path :
+				   NULL;
+	require(host->ipv6 || (xr_get_be32(frame->ip + 4) >> 16) == index);
+}
+
+static void frame_send(struct xr_host *ops, uint32_t len, unsigned int index)
+{
+	struct host *host = host_of(ops);
+	struct host_frame frame = host->open;
+
+	require(frame.ip && len <= frame.len);
+	frame.len = len;
+	host->open.ip = NULL;
+	check_train(host, &frame, index);
+	host->send(host, &frame);
+}
+
+static void path_free(struct xr_host *ops, struct xr_path *path)
+{
+	host_of(ops)->paths--;
+	free(path);
+}
+
+static void *queue_alloc(struct xr_host *ops, size_t size)
+{
+	return calloc(1, size);
+}
+
+static void queue_free(struct xr_host *ops, void *queue, size_t size)
+{
+	free(queue);
+}
+
+static uint32_t draw(struct xr_host *ops)
+{
+	return random_next(&host_of(ops)->seed);
+}
+
+void host_start(struct host *host)
+{
+	host->ops = (struct xr_host){ frame_open,  frame_send, path_free,
+				      queue_alloc, queue_free, draw };
+	host->status = mmap(NULL, sizeof(*host->status), PROT_READ | PROT_WRITE,
+			    MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+	require(host->status != MAP_FAILED);
+	host->counters = &host->status->counters;
+	host->core = xr_core_create(&host->ops, host->status);
+	require(host->core);
+	xr_core_set_extensions(host->core, host->extensions, host->takes_trains);
+	require(!xr_core_add_qpns(host->core, host->number * XR_QPN_BLOCK_SIZE));
+	require(!xr_pd_create(host->core, &host->pd));
+}
+
+void host_stop(struct host *host)
+{
+	require(!xr_pd_destroy(host->pd));
+	require(!host->paths && !host->core->peers && !host->core->reorder_bytes);
+	require(xr_core_deadline(host->core) == XR_NEVER && !xr_core_holds_acks(host->core));
+	xr_core_destroy(host->core);
+	munmap(host->status, sizeof(*host->status));
+	free(host->open.ip);
+}
+
+/* A real host hands its train to the kernel when the call returns. */
+void host_transmit(struct host *host, uint64_t now)
+{
+	xr_core_transmit(host->core, now);
+	host->train.path = NULL;
+}
+
+union xr_gid host_gid(uint32_t number, bool ipv6)
+{
+	union xr_gid gid = xr_gid_from_ipv4(htobe32(10U << 24 | number));
+
+	if (ipv6)
+		gid = (union xr_gid){ .word = { htobe32(0xfd000000), 0, 0, htobe32(number) } };
+	return gid;
+}
+
+uint32_t host_number_of(const union xr_gid *gid)
+{
+	return be32toh(gid->word[3]) & XR_24BIT_MASK;
+}
+
+struct xr_path *host_path(struct host *host, uint32_t to)
+{
+	const struct xr_path_attr attr = {
+		.sgid = host_gid(host->number, host->ipv6),
+		.dgid = host_gid(to, host->ipv6),
+		.udp_sport = XR_UDP_SPORT_MIN,
+		.train_sport = XR_UDP_SPORT_MIN + 1,
+		.ip_mtu = host->ip_mtu,
+		.hop_limit = 64,
+		.static_rate = host->static_rate,
+		.route = XR_ROUTE_DIRECT,
+		.sends_trains = host->sends_trains,
+	};
+	struct xr_path *path = malloc(sizeof(*path));
+
+	require(path);
+	xr_path_init(path, &attr);
+	host->paths++;
+	return path;
+}
+
+struct xr_mr *host_register(struct host *host, void *memory, size_t len)
+{
+	const struct xr_mr_attr attr = { host->pd, memory, len, (uintptr_t)memory, HOST_ACCESS };
+	struct xr_mr *mr;
+
+	require(!xr_mr_create(&attr, &mr));
+	return mr;
+}
+
+void endpoint_open(struct endpoint *end, struct host *host, enum ibv_qp_type type, uint32_t depth,
+		   struct xr_listener *listener)
+{
+	const struct xr_cq_attr cq = { .depth = (int)depth };
+	struct xr_qp_init init = {
+		.type = type,
+		.pd = host->pd,
+		.cap = { depth, depth, ENDPOINT_SGES, ENDPOINT_SGES, ENDPOINT_INLINE },
+		.listener = listener,
+	};
+
+	require(!xr_cq_create(host->core, &cq, &init.send_cq));
+	require(!xr_cq_create(host->core, &cq, &init.recv_cq));
+	*end = (struct endpoint){ .host = host, .send_cq = init.send_cq, .recv_cq = init.recv_cq };
+	require(!xr_qp_create(&init, &end->qp));
+	end->qpn = xr_qp_number(end->qp);
+}
+
+void endpoint_close(struct endpoint *end)
+{
+	require(!xr_qp_destroy(end->qp));
+	require(!xr_cq_destroy(end->send_cq) && !xr_cq_destroy(end->recv_cq));
+}
+
+struct ibv_qp_attr endpoint_defaults(void)
+{
+	return (struct ibv_qp_attr){
+		.qp_state = IBV_QPS_RTS,
+		.path_mtu = IBV_MTU_1024,
+		.qkey = HOST_QKEY,
+		.qp_access_flags = HOST_ACCESS,
+		.max_rd_atomic = XR_MAX_RD_ATOMIC,
+		.max_dest_rd_atomic = XR_MAX_RD_ATOMIC,
+		.min_rnr_timer = 12,
+		.port_num = 1,
+		.timeout = 14,
+		.retry_cnt = 7,
+		.rnr_retry = 7,
+	};
+}
+
+int endpoint_mask(enum ibv_qp_type type, enum ibv_qp_state state)
+{
+	const bool rc = type == IBV_QPT_RC, ud = type == IBV_QPT_UD;
+
+	if (state == IBV_QPS_INIT)
+		return IBV_QP_STATE | IBV_QP_PKEY_INDEX | IBV_QP_PORT |
+		       (ud ? IBV_QP_QKEY : IBV_QP_ACCESS_FLAGS);
+	if (state == IBV_QPS_RTR)
+		return IBV_QP_STATE |
+		       (ud ? 0 : IBV_QP_AV | IBV_QP_PATH_MTU | IBV_QP_DEST_QPN | IBV_QP_RQ_PSN) |
+		       (rc ? IBV_QP_MAX_DEST_RD_ATOMIC | IBV_QP_MIN_RNR_TIMER : 0);
+	return IBV_QP_STATE | IBV_QP_SQ_PSN |
+	       (rc ? IBV_QP_TIMEOUT | IBV_QP_RETRY_CNT | IBV_QP_RNR_RETRY |
+				IBV_QP_MAX_QP_RD_ATOMIC :
+		     0);
+}
+
+void endpoint_connect(struct endpoint *end, uint32_t to, const struct ibv_qp_attr *attr)
+{
+	struct xr_path *path = host_path(end->host, to);
+	struct ibv_qp_attr step = *attr;
+
+	for (step.qp_state = end->qp->state + 1; step.qp_state <= attr->qp_state; step.qp_state++)
+		require(!xr_qp_modify(end->qp, &step, endpoint_mask(end->qp->type, step.qp_state),
+				      path));
+	xr_path_put(end->host->core, path);
+}

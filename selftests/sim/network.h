@@ -1,0 +1,66 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/*
+ * Hosts round one switch, in simulated time. A frame waits in its sender's ring, crosses a link,
+ * waits in the queue of the port that leads to its receiver, and crosses another link.
+ */
+#ifndef SIM_NETWORK_H
+#define SIM_NETWORK_H
+
+#include "engine/core/packet.h"
+#include "engine/core/timer.h"
+#include "selftests/sim/host.h"
+
+struct network;
+
+struct node {
+	struct host host;
+	struct network *net;
+	struct xr_timer turn;
+	uint64_t link_free_at;
+	uint64_t port_free_at;
+};
+
+struct network {
+	/* The owner sets these before network_start(). */
+	uint64_t seed;
+	uint32_t link_mbps;
+	uint32_t port_mbps;
+	uint32_t ring_bytes;
+	uint32_t queue_bytes;
+	uint32_t mark_bytes; /* a longer queue marks frames that allow it; 0 for never */
+	uint32_t path_mtu;   /* longer frames vanish; 0 for no limit */
+	uint32_t delay_ns;
+	uint32_t turn_ns;	 /* from a frame's arrival to its host's next turn, at most */
+	uint32_t train_delay_ns; /* trains take a slower way */
+	uint32_t straggle_ns;	 /* how late a reordered frame or a duplicate may be */
+	double loss, reordering, duplication, corruption, marking, busy;
+	bool trace;
+	/* The application on a node. Returns when it wants its next turn, or XR_NEVER. */
+	uint64_t (*application)(struct node *node);
+	/* Sees each frame that is sent, and may lose it. Optional. */
+	bool (*loses)(struct node *from, struct node *to, const struct host_frame *frame);
+
+	uint64_t now;
+	uint64_t overflows; /* frames that found a port's queue full */
+	struct node *nodes;
+	uint32_t node_count;
+	struct xr_timers turns;
+	struct xr_timers frames;
+};
+
+/* The caller then configures each node's host, and starts it. */
+void network_start(struct network *net, uint32_t node_count);
+/* This stops the hosts too. */
+void network_stop(struct network *net);
+
+void node_wake(struct node *node);
+
+/* Handle the next event. False if none is due before the limit. */
+bool network_step(struct network *net, uint64_t limit);
+
+static inline const struct xr_bth *frame_bth(const struct host_frame *frame)
+{
+	return (const struct xr_bth *)(frame->ip + frame->path->header_len);
+}
+
+#endif

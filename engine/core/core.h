@@ -47,6 +47,9 @@ struct xr_core *xr_core_create(struct xr_host *host, struct xr_status *status);
 /* Every object must have been destroyed. */
 void xr_core_destroy(struct xr_core *core);
 
+/* The status area has been zeroed under the core, as after a fork: create no more objects. */
+void xr_core_disown_status(struct xr_core *core);
+
 /* Whether QPs that connect from now on offer the extensions, and whether trains reach us. */
 void xr_core_set_extensions(struct xr_core *core, bool on, bool takes_trains);
 
@@ -65,6 +68,9 @@ uint32_t xr_ethernet_strip(const uint8_t *frame, uint32_t len, uint16_t *vlan);
 
 /* Run the timers that are due and send a fair batch of what is waiting. */
 void xr_core_transmit(struct xr_core *core, uint64_t now);
+
+/* Send the frame that destroying or failing a QP may have left open. */
+void xr_core_flush(struct xr_core *core);
 
 /* When xr_core_transmit() next has work: 0 if it has some now, or XR_NEVER. It may be early. */
 uint64_t xr_core_deadline(const struct xr_core *core);

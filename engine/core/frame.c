@@ -105,7 +105,10 @@ struct xr_bth *xr_frame_reserve(struct xr_framer *framer, const struct xr_target
 	framer->room = MAX(frame_len(framer->len + size, 1), target->frame_max);
 	framer->ip = framer->host->frame_open(framer->host, target->path, target->qpn, target->kind,
 					      framer->room);
-	return framer->ip ? (struct xr_bth *)(framer->ip + framer->len) : NULL;
+	if (framer->ip)
+		return (struct xr_bth *)(framer->ip + framer->len);
+	framer->train_path = NULL;
+	return NULL;
 }
 
 void xr_frame_flush(struct xr_framer *framer)

@@ -16,7 +16,7 @@ struct xr_record *xr_record_create(struct xr_core *core, enum xr_record_kind kin
 {
 	struct xr_record *records = core->status->records, *record;
 
-	if (core->objects[kind] == limits[kind])
+	if (core->objects[kind] == limits[kind] || core->disowned)
 		return NULL;
 	core->objects[kind]++;
 
@@ -38,4 +38,9 @@ void xr_record_destroy(struct xr_core *core, struct xr_record *record)
 	record->kind = XR_RECORD_FREE;
 	record->next_free = core->first_free_record;
 	core->first_free_record = record - core->status->records + 1;
+}
+
+void xr_core_disown_status(struct xr_core *core)
+{
+	core->disowned = true;
 }

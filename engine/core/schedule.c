@@ -121,6 +121,11 @@ void xr_core_transmit(struct xr_core *core, uint64_t now)
 	xr_frame_flush(&core->framer);
 }
 
+void xr_core_flush(struct xr_core *core)
+{
+	xr_frame_flush(&core->framer);
+}
+
 uint64_t xr_core_deadline(const struct xr_core *core)
 {
 	if (!TAILQ_EMPTY(&core->urgent) || !TAILQ_EMPTY(&core->bulk) || core->framer.count)

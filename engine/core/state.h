@@ -45,6 +45,7 @@ struct xr_core {
 	bool extensions;
 	bool takes_trains;
 	bool failed;
+	bool disowned;
 };
 
 /* The record of a new object, or NULL at the limit for its kind. */

@@ -50,7 +50,10 @@ struct xr_watcher {
 	void (*message)(struct xr_watcher *watcher, uint16_t op, const void *body, size_t len);
 	/* A new daemon has taken the session: register again. Without the lock. */
 	void (*resumed)(struct xr_watcher *watcher);
+
+	/* The engine's. */
 	LIST_ENTRY(xr_watcher) link;
+	uint32_t generation;
 };
 
 void xr_engine_watch(struct xr_engine *engine, struct xr_watcher *watcher);

@@ -25,10 +25,26 @@ void xr_port_destroy(struct xr_port *port);
 struct xr_core *xr_port_core(const struct xr_port *port);
 
 /*
- * Take over the reply to XR_CTL_LANE or XR_CTL_DIRECT_CLAIM. fds holds the UMEM and then the
+ * Take over the reply to XR_CTL_LANE or to XR_CTL_DIRECT_CLAIM. fds holds the UMEM and then the
  * sockets, which are the port's from here on, even if this fails.
  */
 int xr_port_add_lane(struct xr_port *port, const struct xr_sockets_info *info, const int *fds);
+int xr_port_add_direct(struct xr_port *port, const struct xr_sockets_info *info, const int *fds);
+
+/* Close the direct sockets. Their paths go on by the shared route. */
+void xr_port_drop_direct(struct xr_port *port);
+
+/* Close every socket, and from now on drop what the core sends. */
+void xr_port_close(struct xr_port *port);
+
+/* The sockets to sleep on, the lane first. Returns how many. */
+unsigned int xr_port_fds(const struct xr_port *port, int fds[XR_SOCKETS_MAX + 1]);
+
+/* Whether a frame is waiting on one of them. Any thread may ask at any time. */
+bool xr_port_pending(const struct xr_port *port);
+
+/* Whether any path leads off this host. */
+bool xr_port_has_remote_paths(const struct xr_port *port);
 
 /* The UDP source port that packets of this flow will really carry, or a negative errno. */
 int xr_port_sport(struct xr_port *port, const union xr_gid *dgid, uint32_t flow_label);

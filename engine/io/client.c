@@ -1,0 +1,324 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+/* The engine's session with the daemon: calls, events, and finding a new daemon. */
+#include <fcntl.h>
+#include <string.h>
+#include <sys/epoll.h>
+#include <sys/mman.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "engine/io/internal.h"
+#include "engine/io/mapping.h"
+
+/* A daemon that is being restarted is back soon, and calls wait for it; after that, they fail. */
+#define RESUME_SOON_MS 20
+#define RESUME_SOON_TRIES 150
+#define RESUME_LATER_MS 500
+
+static void announce(struct xr_engine *engine, enum ibv_event_type type)
+{
+	struct xr_watcher *watcher;
+
+	LIST_FOREACH(watcher, &engine->watchers, link)
+		if (watcher->event)
+			watcher->event(watcher, type);
+}
+
+static void set_device(struct xr_engine *engine, const struct xr_device_info *info)
+{
+	const bool new_state = (engine->device.flags ^ info->flags) & XR_DEVICE_PORT_UP;
+	const bool new_gids = memcmp(engine->device.gids, info->gids, sizeof(info->gids)) != 0;
+
+	xr_engine_lock(engine);
+	engine->device = *info;
+	xr_core_set_extensions(engine->core, info->flags & XR_DEVICE_EXTENSIONS,
+			       !(info->flags & XR_DEVICE_GENERIC_XDP));
+	xr_core_probe_all(engine->core);
+	if (new_state)
+		announce(engine, info->flags & XR_DEVICE_PORT_UP ? IBV_EVENT_PORT_ACTIVE :
+								   IBV_EVENT_PORT_ERR);
+	if (new_gids)
+		announce(engine, IBV_EVENT_GID_CHANGE);
+	xr_engine_unlock(engine);
+}
+
+static void close_events(struct xr_engine *engine)
+{
+	if (engine->event_fd < 0)
+		return;
+	if (!engine->inert)
+		epoll_ctl(engine->handover.epoll_fd, EPOLL_CTL_DEL, engine->event_fd, NULL);
+	close(engine->event_fd);
+	engine->event_fd = -1;
+}
+
+/* Make a new connection the session. */
+static int attach(struct xr_engine *engine, struct xr_ctl *ctl, uint16_t op, uint32_t device_id)
+{
+	struct xr_ctl_device_id id = { device_id };
+	struct xr_device_info info;
+	int fds[XR_SOCKETS_MAX + 2] = { engine->status_fd }, event_fd, err;
+	struct xr_ctl_msg request = { &id, sizeof(id), fds, 1 };
+	struct xr_ctl_msg reply = { &info, sizeof(info), &event_fd, 1 };
+	struct epoll_event event = { .events = EPOLLIN };
+
+	xr_engine_lock(engine);
+	request.fd_count += xr_port_fds(engine->port, fds + 1) != 0;
+	xr_engine_unlock(engine);
+
+	err = xr_ctl_connect(ctl) ?: xr_ctl_call(ctl, op, &request, &reply);
+	if (err)
+		return err;
+	if (!reply.fd_count)
+		return -EPROTO;
+	engine->event_fd = event_fd;
+	event.data.fd = event_fd;
+	if (reply.len != sizeof(info))
+		err = -EPROTO;
+	else if (epoll_ctl(engine->handover.epoll_fd, EPOLL_CTL_ADD, event_fd, &event))
+		err = -errno;
+	if (err)
+		close_events(engine);
+	else
+		set_device(engine, &info);
+	return err;
+}
+
+int xr_client_map_status(struct xr_engine *engine)
+{
+	engine->status_fd = memfd_create("xroce-status", MFD_CLOEXEC | MFD_ALLOW_SEALING);
+	if (engine->status_fd < 0 || ftruncate(engine->status_fd, sizeof(struct xr_status)) ||
+	    fcntl(engine->status_fd, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW))
+		return -errno;
+	engine->status = xr_map(sizeof(struct xr_status), engine->status_fd, 0);
+	return engine->status ? 0 : -errno;
+}
+
+int xr_client_open(struct xr_engine *engine, uint32_t device_id)
+{
+	int err = attach(engine, &engine->ctl, XR_CTL_OPEN, device_id);
+
+	if (err && engine->ctl.error[0])
+		xr_warn("%s", engine->ctl.error);
+	return err;
+}
+
+void xr_client_close(struct xr_engine *engine)
+{
+	close_events(engine);
+	xr_ctl_close(&engine->ctl);
+	if (engine->status_fd >= 0)
+		close(engine->status_fd);
+	engine->status_fd = -1;
+}
+
+static void remove_device(struct xr_engine *engine)
+{
+	close_events(engine);
+	xr_engine_lock(engine);
+	WRITE_ONCE(engine->removed, true);
+	announce(engine, IBV_EVENT_DEVICE_FATAL);
+	xr_core_fail_all(engine->core);
+	xr_handover_unregister(engine);
+	xr_port_close(engine->port);
+	xr_handover_register(engine);
+	xr_engine_unlock(engine);
+}
+
+static void reclaim_direct(struct xr_engine *engine)
+{
+	pthread_mutex_lock(&engine->setup_lock);
+	if (engine->has_direct) {
+		xr_sockets_release_direct(engine);
+		xr_sockets_claim_direct(engine, NULL);
+	}
+	pthread_mutex_unlock(&engine->setup_lock);
+}
+
+static void pass_on(struct xr_engine *engine, uint16_t op, const struct xr_ctl_msg *msg)
+{
+	struct xr_watcher *watcher;
+
+	xr_engine_lock(engine);
+	if (op == XR_EVENT_HOP && msg->len == sizeof(struct xr_hop_info))
+		xr_hops_update(engine, msg->body);
+	else
+		LIST_FOREACH(watcher, &engine->watchers, link)
+			if (watcher->message)
+				watcher->message(watcher, op, msg->body, msg->len);
+	xr_engine_unlock(engine);
+}
+
+void xr_client_read_events(struct xr_engine *engine)
+{
+	_Alignas(uint64_t) uint8_t body[XR_CTL_BODY_MAX];
+
+	while (engine->event_fd >= 0) {
+		struct xr_ctl_msg msg = { body, sizeof(body) };
+		struct xr_ctl_hdr hdr;
+		int err = xr_ctl_recv(engine->event_fd, &hdr, &msg, MSG_DONTWAIT);
+
+		if (err == -EAGAIN)
+			return;
+		if (err)
+			close_events(engine);
+		else if (hdr.op == XR_EVENT_DEVICE && msg.len == sizeof(struct xr_device_info))
+			set_device(engine, msg.body);
+		else if (hdr.op == XR_EVENT_REMOVED)
+			remove_device(engine);
+		else if (hdr.op == XR_EVENT_QUEUES)
+			reclaim_direct(engine);
+		else
+			pass_on(engine, hdr.op, &msg);
+	}
+}
+
+int xr_client_timeout_ms(const struct xr_engine *engine)
+{
+	if (engine->event_fd >= 0 || engine->removed)
+		return -1;
+	return engine->resume_tries < RESUME_SOON_TRIES ? RESUME_SOON_MS : RESUME_LATER_MS;
+}
+
+/* A watcher may leave while another is called, so the list is searched anew each time. */
+static void tell_resumed(struct xr_engine *engine)
+{
+	for (;;) {
+		struct xr_watcher *watcher;
+
+		pthread_mutex_lock(&engine->resume_lock);
+		xr_engine_lock(engine);
+		LIST_FOREACH(watcher, &engine->watchers, link)
+			if (watcher->resumed && watcher->generation != engine->generation)
+				break;
+		if (watcher)
+			watcher->generation = engine->generation;
+		xr_engine_unlock(engine);
+		if (watcher)
+			watcher->resumed(watcher);
+		pthread_mutex_unlock(&engine->resume_lock);
+		if (!watcher)
+			return;
+	}
+}
+
+void xr_client_resume(struct xr_engine *engine)
+{
+	const int timeout_ms = xr_client_timeout_ms(engine);
+	struct xr_ctl ctl = { .fd = -1 };
+	int err;
+
+	if (timeout_ms < 0 || xr_clock_ns() < engine->resume_at)
+		return;
+	engine->resume_at = xr_clock_ns() + timeout_ms * XR_MSEC;
+	pthread_mutex_lock(&engine->call_lock);
+	xr_ctl_close(&engine->ctl);
+	err = attach(engine, &ctl, XR_CTL_RESUME, engine->device.id);
+	if (err)
+		xr_ctl_close(&ctl);
+	engine->ctl = ctl;
+	WRITE_ONCE(engine->resume_tries, err ? engine->resume_tries + 1 : 0);
+	__atomic_fetch_add(&engine->generation, !err, __ATOMIC_RELAXED);
+	pthread_mutex_unlock(&engine->call_lock);
+
+	if (!err) {
+		xr_hops_resume(engine);
+		tell_resumed(engine);
+	} else if (err == -ENODEV) {
+		remove_device(engine);
+	} else if (err == -EPROTO && !engine->warned) {
+		engine->warned = true;
+		xr_warn("%s", ctl.error);
+	}
+}
+
+static int call_once(struct xr_engine *engine, uint16_t op, const struct xr_ctl_msg *request,
+		     struct xr_ctl_msg *reply, char *error)
+{
+	const int state = xr_slow_lock(&engine->call_lock);
+	int err = engine->ctl.fd < 0 ? -ENOTCONN : xr_ctl_call(&engine->ctl, op, request, reply);
+
+	if (err && error)
+		memcpy(error, engine->ctl.error, XR_CTL_ERROR_MAX);
+	xr_slow_unlock(&engine->call_lock, state);
+	return err;
+}
+
+static bool await_daemon(struct xr_engine *engine, uint32_t generation)
+{
+	if (!engine->has_thread || pthread_equal(pthread_self(), engine->thread))
+		return false;
+	for (int i = 0; i < RESUME_SOON_TRIES && READ_ONCE(engine->generation) == generation; i++) {
+		if (READ_ONCE(engine->removed) ||
+		    READ_ONCE(engine->resume_tries) >= RESUME_SOON_TRIES)
+			break;
+		usleep(RESUME_SOON_MS * 1000);
+	}
+	return READ_ONCE(engine->generation) != generation;
+}
+
+int xr_engine_call(struct xr_engine *engine, uint16_t op, const struct xr_ctl_msg *request,
+		   struct xr_ctl_msg *reply, char *error)
+{
+	const uint32_t generation = READ_ONCE(engine->generation);
+	const struct xr_ctl_msg room = reply ? *reply : (struct xr_ctl_msg){ 0 };
+	int err;
+
+	if (engine->inert || READ_ONCE(engine->removed)) {
+		if (error)
+			strcpy(error, engine->inert ?
+					      "the device was opened before a fork; open it again" :
+					      "the device has been removed");
+		return -ENODEV;
+	}
+	err = call_once(engine, op, request, reply, error);
+	if (err != -ENOTCONN || !await_daemon(engine, generation))
+		return err;
+	if (reply)
+		*reply = room;
+	return call_once(engine, op, request, reply, error);
+}
+
+int xr_client_ask(struct xr_engine *engine, uint16_t op, const void *request, size_t request_len,
+		  void *reply, size_t reply_len)
+{
+	const struct xr_ctl_msg question = { (void *)request, request_len };
+	struct xr_ctl_msg answer = { reply, reply_len };
+	char error[XR_CTL_ERROR_MAX];
+	int err = xr_engine_call(engine, op, &question, &answer, error);
+
+	if (err)
+		xr_warn("%s", error);
+	return err ?: answer.len == reply_len ? 0 : -EPROTO;
+}
+
+void xr_client_tell(struct xr_engine *engine, uint16_t op, const void *request, size_t len)
+{
+	const int state = xr_slow_lock(&engine->call_lock);
+
+	xr_ctl_tell(&engine->ctl, op, request, len);
+	xr_slow_unlock(&engine->call_lock, state);
+}
+
+const struct xr_device_info *xr_engine_device(const struct xr_engine *engine)
+{
+	return engine->removed ? NULL : &engine->device;
+}
+
+void xr_engine_watch(struct xr_engine *engine, struct xr_watcher *watcher)
+{
+	xr_engine_lock(engine);
+	watcher->generation = READ_ONCE(engine->generation);
+	LIST_INSERT_HEAD(&engine->watchers, watcher, link);
+	xr_engine_unlock(engine);
+}
+
+void xr_engine_unwatch(struct xr_engine *engine, struct xr_watcher *watcher)
+{
+	const int state = xr_slow_lock(&engine->resume_lock);
+
+	xr_engine_lock(engine);
+	LIST_REMOVE(watcher, link);
+	xr_engine_unlock(engine);
+	xr_slow_unlock(&engine->resume_lock, state);
+}

@@ -1,0 +1,232 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+/* The engines of a process: opening and closing them, fork and exit. */
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "engine/io/internal.h"
+#include "engine/io/mapping.h"
+
+#define EXIT_PATIENCE_NS (100 * XR_MSEC)
+
+static pthread_mutex_t engines_lock = PTHREAD_MUTEX_INITIALIZER;
+static LIST_HEAD(, xr_engine) engines;
+
+void xr_warn(const char *format, ...)
+{
+	char text[2 * XR_CTL_ERROR_MAX];
+	va_list args;
+	int state;
+
+	va_start(args, format);
+	vsnprintf(text, sizeof(text), format, args);
+	va_end(args);
+	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &state);
+	fprintf(stderr, "xroce: %s\n", text);
+	pthread_setcancelstate(state, NULL);
+}
+
+static void init_locks(struct xr_engine *engine)
+{
+	pthread_mutex_init(&engine->resume_lock, NULL);
+	pthread_mutex_init(&engine->setup_lock, NULL);
+	pthread_mutex_init(&engine->call_lock, NULL);
+	pthread_mutex_init(&engine->turnstile, NULL);
+	pthread_mutex_init(&engine->lock, NULL);
+	engine->queued = 0;
+}
+
+/* The sockets go before the session, so that they are free when the daemon learns of its end. */
+static void close_descriptors(struct xr_engine *engine)
+{
+	struct xr_handover *handover = &engine->handover;
+
+	if (engine->port)
+		xr_port_close(engine->port);
+	while (engine->source_count) {
+		uint32_t last = --engine->source_count;
+
+		engine->releases[last](engine->sources[last]);
+	}
+	xr_client_close(engine);
+	if (handover->timer_fd >= 0)
+		close(handover->timer_fd);
+	if (handover->epoll_fd >= 0)
+		close(handover->epoll_fd);
+	handover->timer_fd = -1;
+	handover->epoll_fd = -1;
+}
+
+static void destroy(struct xr_engine *engine)
+{
+	xr_thread_stop(engine);
+	close_descriptors(engine);
+	if (engine->port)
+		xr_port_destroy(engine->port);
+	xr_hops_free(engine);
+	if (engine->status)
+		munmap(engine->status, sizeof(*engine->status));
+	free(engine);
+}
+
+static int choose_route(struct xr_engine *engine)
+{
+	const char *route = getenv("XROCE_ROUTE");
+	char error[XR_CTL_ERROR_MAX];
+	int err;
+
+	if (!route || !*route)
+		return 0;
+	engine->shuns_direct = !strcasecmp(route, "shared");
+	if (engine->shuns_direct)
+		return 0;
+	if (strcasecmp(route, "direct") != 0) {
+		xr_warn("XROCE_ROUTE is \"%s\"; it must be \"direct\" or \"shared\"", route);
+		return -EINVAL;
+	}
+	err = xr_sockets_need_lane(engine);
+	if (err)
+		return err;
+	err = xr_sockets_claim_direct(engine, error);
+	if (err)
+		xr_warn("%s", error);
+	return err;
+}
+
+static int start(struct xr_engine *engine, uint32_t device_id)
+{
+	int err = xr_client_map_status(engine) ?: xr_port_create(engine->status, &engine->port);
+
+	if (err)
+		return err;
+	engine->core = xr_port_core(engine->port);
+	err = xr_handover_init(engine);
+	err = err ?: xr_client_open(engine, device_id);
+	err = err ?: choose_route(engine);
+	return err ?: xr_thread_start(engine);
+}
+
+static int create(uint32_t device_id, struct xr_engine **enginep)
+{
+	struct xr_engine *engine = malloc(sizeof(*engine));
+	int err;
+
+	if (!engine)
+		return -ENOMEM;
+	*engine = (struct xr_engine){
+		.handover = { .epoll_fd = -1, .timer_fd = -1 },
+		.ctl.fd = -1,
+		.event_fd = -1,
+		.status_fd = -1,
+		.device_id = device_id,
+	};
+	init_locks(engine);
+	err = start(engine, device_id);
+	if (err) {
+		destroy(engine);
+		return err;
+	}
+	LIST_INSERT_HEAD(&engines, engine, link);
+	*enginep = engine;
+	return 0;
+}
+
+int xr_engine_get(uint32_t device_id, struct xr_engine **enginep)
+{
+	const int state = xr_slow_lock(&engines_lock);
+	struct xr_engine *engine;
+	int err = 0;
+
+	LIST_FOREACH(engine, &engines, link)
+		if (engine->device_id == device_id && !engine->inert && !READ_ONCE(engine->removed))
+			break;
+	if (!engine)
+		err = create(device_id, &engine);
+	if (!err) {
+		engine->refs++;
+		*enginep = engine;
+	}
+	xr_slow_unlock(&engines_lock, state);
+	return err;
+}
+
+void xr_engine_put(struct xr_engine *engine)
+{
+	const int state = xr_slow_lock(&engines_lock);
+
+	if (!--engine->refs) {
+		LIST_REMOVE(engine, link);
+		destroy(engine);
+	}
+	xr_slow_unlock(&engines_lock, state);
+}
+
+static void before_fork(void)
+{
+	struct xr_engine *engine;
+
+	pthread_mutex_lock(&engines_lock);
+	LIST_FOREACH(engine, &engines, link)
+		xr_engine_lock(engine);
+}
+
+static void after_fork_in_parent(void)
+{
+	struct xr_engine *engine;
+
+	LIST_FOREACH(engine, &engines, link)
+		xr_engine_unlock(engine);
+	pthread_mutex_unlock(&engines_lock);
+}
+
+static void make_inert(struct xr_engine *engine)
+{
+	init_locks(engine);
+	engine->inert = true;
+	engine->has_thread = false;
+	xr_map_blank(engine->status, sizeof(*engine->status));
+	xr_core_disown_status(engine->core);
+	close_descriptors(engine);
+}
+
+static void after_fork_in_child(void)
+{
+	struct xr_engine *engine;
+
+	LIST_FOREACH(engine, &engines, link)
+		make_inert(engine);
+	pthread_mutex_unlock(&engines_lock);
+}
+
+static void __attribute__((constructor)) follow_forks(void)
+{
+	pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child);
+}
+
+/* exit() may be called by a signal handler that has interrupted the lock's holder. */
+static void send_last_acks(struct xr_engine *engine)
+{
+	const uint64_t limit = xr_clock_ns() + EXIT_PATIENCE_NS;
+
+	while (pthread_mutex_trylock(&engine->lock))
+		if (xr_clock_ns() > limit)
+			return;
+	xr_core_release_acks(engine->core);
+	xr_handover_catch_up(engine);
+	xr_engine_unlock(engine);
+}
+
+static void __attribute__((destructor)) at_exit(void)
+{
+	struct xr_engine *engine;
+
+	if (pthread_mutex_trylock(&engines_lock))
+		return;
+	LIST_FOREACH(engine, &engines, link)
+		send_last_acks(engine);
+	pthread_mutex_unlock(&engines_lock);
+}

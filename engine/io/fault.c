@@ -1,0 +1,119 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+/* SIGSEGV and SIGBUS: ours while we touch registered memory, and otherwise the application's. */
+#include <pthread.h>
+
+#include "engine/core/guard.h"
+#include "engine/io/engine.h"
+
+/* The C library's own, which nobody interposes. */
+int __sigaction(int signo, const struct sigaction *action, struct sigaction *old);
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static struct sigaction theirs[2];
+static bool installed;
+
+static struct sigaction *their_action(int signo)
+{
+	return &theirs[signo == SIGBUS];
+}
+
+/* Do as the kernel would have done with the application's disposition. */
+static void pass_on(int signo, siginfo_t *info, void *context)
+{
+	const struct sigaction action = *their_action(signo);
+	sigset_t blocked = action.sa_mask;
+
+	if (action.sa_handler == SIG_IGN && info->si_code <= 0)
+		return;
+	if (action.sa_handler == SIG_DFL || action.sa_handler == SIG_IGN) {
+		/* A fault comes again when we return; a signal that was sent has to be sent again.
+		 */
+		__sigaction(signo, &(struct sigaction){ .sa_handler = SIG_DFL }, NULL);
+		if (info->si_code <= 0)
+			raise(signo);
+		return;
+	}
+	if (action.sa_flags & SA_RESETHAND)
+		their_action(signo)->sa_handler = SIG_DFL;
+	if (!(action.sa_flags & SA_NODEFER))
+		sigaddset(&blocked, signo);
+	pthread_sigmask(SIG_BLOCK, &blocked, NULL);
+	if (action.sa_flags & SA_SIGINFO)
+		action.sa_sigaction(signo, info, context);
+	else
+		action.sa_handler(signo);
+}
+
+static void handle(int signo, siginfo_t *info, void *context)
+{
+	if (info->si_code > 0)
+		xr_guard_recover();
+	pass_on(signo, info, context);
+}
+
+static void take_over(int signo)
+{
+	const struct sigaction ours = {
+		.sa_sigaction = handle,
+		.sa_flags = SA_SIGINFO | SA_NODEFER | SA_ONSTACK | SA_RESTART,
+	};
+
+	__sigaction(signo, NULL, their_action(signo));
+	__sigaction(signo, &ours, NULL);
+}
+
+/* Handlers call sigaction() too, so none may run on the thread that holds the lock. */
+static void enter(sigset_t *saved)
+{
+	sigset_t all;
+
+	sigfillset(&all);
+	pthread_sigmask(SIG_BLOCK, &all, saved);
+	pthread_mutex_lock(&lock);
+}
+
+static void leave(const sigset_t *saved)
+{
+	pthread_mutex_unlock(&lock);
+	pthread_sigmask(SIG_SETMASK, saved, NULL);
+}
+
+void xr_fault_install(void)
+{
+	sigset_t saved;
+
+	if (READ_ONCE(installed))
+		return;
+	enter(&saved);
+	if (!installed) {
+		take_over(SIGSEGV);
+		take_over(SIGBUS);
+		WRITE_ONCE(installed, true);
+	}
+	leave(&saved);
+}
+
+int xr_fault_sigaction(int signo, const struct sigaction *action, struct sigaction *old)
+{
+	struct sigaction wanted, was;
+	sigset_t saved;
+	int ret = 0;
+
+	if (signo != SIGSEGV && signo != SIGBUS)
+		return __sigaction(signo, action, old);
+	if (action)
+		wanted = *action;
+
+	enter(&saved);
+	if (installed) {
+		was = *their_action(signo);
+		if (action)
+			*their_action(signo) = wanted;
+	} else {
+		ret = __sigaction(signo, action ? &wanted : NULL, &was);
+	}
+	leave(&saved);
+	if (old && !ret)
+		*old = was;
+	return ret;
+}

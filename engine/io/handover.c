@@ -1,0 +1,202 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+/*
+ * The lock, and who watches the sockets.
+ *
+ * While they are armed, a frame wakes the progress thread. That costs a polling application dearly,
+ * so it disarms them and does the work itself. Nothing tells us when it stops: a timer ticks, and
+ * the thread takes over at the first tick that finds it gone. If that left work waiting, we turn
+ * eager for a while, and arm the sockets each time that a poll gives it something to go away with.
+ */
+#include <sys/epoll.h>
+#include <sys/param.h>
+#include <sys/timerfd.h>
+#include <time.h>
+
+#include "engine/io/internal.h"
+
+#define TICK_NS XR_MSEC
+#define EAGER_TURNS 128
+
+uint64_t xr_clock_ns(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return now.tv_sec * XR_SEC + now.tv_nsec;
+}
+
+static struct timespec to_timespec(uint64_t ns)
+{
+	return (struct timespec){ (time_t)(ns / XR_SEC), (long)(ns % XR_SEC) };
+}
+
+void xr_handover_set_timer(struct xr_engine *engine, uint64_t when, uint64_t interval)
+{
+	struct xr_handover *handover = &engine->handover;
+	const struct itimerspec spec = {
+		.it_interval = to_timespec(interval),
+		.it_value = to_timespec(when == XR_NEVER ? 0 : MAX(when, 1)),
+	};
+
+	handover->timer_at = when;
+	WRITE_ONCE(handover->ticking, interval);
+	timerfd_settime(handover->timer_fd, TFD_TIMER_ABSTIME, &spec, NULL);
+}
+
+int xr_handover_init(struct xr_engine *engine)
+{
+	struct xr_handover *handover = &engine->handover;
+	struct epoll_event event = { .events = EPOLLIN };
+
+	handover->armed = true;
+	handover->timer_at = XR_NEVER;
+	handover->epoll_fd = epoll_create1(EPOLL_CLOEXEC);
+	if (handover->epoll_fd < 0)
+		return -errno;
+	handover->timer_fd = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK);
+	event.data.fd = handover->timer_fd;
+	if (handover->timer_fd < 0 ||
+	    epoll_ctl(handover->epoll_fd, EPOLL_CTL_ADD, handover->timer_fd, &event))
+		return -errno;
+	return 0;
+}
+
+/* A thread that has had to wait goes next: a mutex alone lets a busy one keep it for ever. */
+struct xr_core *xr_engine_lock(struct xr_engine *engine)
+{
+	if (likely(!READ_ONCE(engine->queued) && !pthread_mutex_trylock(&engine->lock)))
+		return engine->core;
+	__atomic_fetch_add(&engine->queued, 1, __ATOMIC_RELAXED);
+	pthread_mutex_lock(&engine->turnstile);
+	pthread_mutex_lock(&engine->lock);
+	pthread_mutex_unlock(&engine->turnstile);
+	__atomic_fetch_sub(&engine->queued, 1, __ATOMIC_RELAXED);
+	return engine->core;
+}
+
+/* See to it that the thread wakes in time. A running tick is left to stop itself. */
+static void set_backstop(struct xr_engine *engine, uint64_t deadline)
+{
+	struct xr_handover *handover = &engine->handover;
+
+	if (!handover->armed && !handover->has_driver) {
+		if (!handover->ticking)
+			xr_handover_set_timer(engine, xr_clock_ns() + TICK_NS, TICK_NS);
+	} else if (handover->ticking) {
+		if (handover->armed && (!deadline || xr_core_holds_acks(engine->core)))
+			xr_handover_set_timer(engine, deadline, 0);
+	} else if (deadline < handover->timer_at) {
+		xr_handover_set_timer(engine, deadline, 0);
+	}
+}
+
+void xr_engine_unlock(struct xr_engine *engine)
+{
+	const uint64_t deadline = xr_port_deadline(engine->port);
+
+	WRITE_ONCE(engine->handover.deadline, deadline);
+	if (likely(!engine->inert && !engine->stopping) && !engine->handover.thread_busy)
+		set_backstop(engine, deadline);
+	pthread_mutex_unlock(&engine->lock);
+}
+
+unsigned int xr_handover_fds(const struct xr_engine *engine, int fds[XR_WAIT_FDS_MAX])
+{
+	unsigned int count = xr_port_fds(engine->port, fds);
+
+	for (uint32_t i = 0; i < engine->source_count; i++)
+		fds[count++] = engine->sources[i]->fd;
+	return count;
+}
+
+static void control_all(struct xr_engine *engine, int op)
+{
+	int fds[XR_WAIT_FDS_MAX];
+
+	for (unsigned int i = xr_handover_fds(engine, fds); i--;) {
+		struct epoll_event event = { engine->handover.armed ? EPOLLIN : 0,
+					     { .fd = fds[i] } };
+
+		epoll_ctl(engine->handover.epoll_fd, op, fds[i], &event);
+	}
+}
+
+void xr_handover_arm(struct xr_engine *engine, bool armed)
+{
+	engine->handover.empty_polls = 0;
+	if (engine->handover.armed == armed || engine->inert)
+		return;
+	WRITE_ONCE(engine->handover.armed, armed);
+	control_all(engine, EPOLL_CTL_MOD);
+}
+
+void xr_handover_unregister(struct xr_engine *engine)
+{
+	control_all(engine, EPOLL_CTL_DEL);
+}
+
+/* A thread that is asleep on the old sockets does not see the new, so the progress thread must. */
+void xr_handover_register(struct xr_engine *engine)
+{
+	WRITE_ONCE(engine->handover.armed, true);
+	control_all(engine, EPOLL_CTL_ADD);
+}
+
+void xr_handover_stalled(struct xr_engine *engine)
+{
+	engine->handover.eager = EAGER_TURNS;
+	engine->handover.wait_credit = 0;
+}
+
+bool xr_handover_pending(const struct xr_engine *engine)
+{
+	if (xr_port_pending(engine->port))
+		return true;
+	for (uint32_t i = __atomic_load_n(&engine->source_count, __ATOMIC_ACQUIRE); i--;)
+		if (engine->sources[i]->pending(engine->sources[i]))
+			return true;
+	return false;
+}
+
+unsigned int xr_handover_progress(struct xr_engine *engine, uint64_t now)
+{
+	unsigned int frames = xr_port_receive(engine->port, now);
+
+	for (uint32_t i = 0; i < engine->source_count; i++) {
+		if (engine->sources[i]->pending(engine->sources[i])) {
+			engine->sources[i]->receive(engine->sources[i], engine->core, now);
+			frames++;
+		}
+	}
+	xr_port_transmit(engine->port, now);
+	engine->handover.gathered = 0;
+	return frames;
+}
+
+int xr_engine_add_source(struct xr_engine *engine, struct xr_source *source,
+			 void (*release)(struct xr_source *source))
+{
+	int err = 0;
+
+	xr_engine_lock(engine);
+	if (engine->inert) {
+		err = -ENODEV;
+	} else if (engine->source_count == XR_SOURCES_MAX) {
+		err = -ENOSPC;
+	} else {
+		xr_handover_unregister(engine);
+		engine->sources[engine->source_count] = source;
+		engine->releases[engine->source_count] = release;
+		/* Orders the slot before the count, for xr_handover_pending(). */
+		__atomic_store_n(&engine->source_count, engine->source_count + 1, __ATOMIC_RELEASE);
+		xr_handover_register(engine);
+	}
+	xr_engine_unlock(engine);
+	return err;
+}
+
+void xr_handover_catch_up(struct xr_engine *engine)
+{
+	if (!xr_port_deadline(engine->port) || xr_handover_pending(engine))
+		xr_handover_progress(engine, xr_clock_ns());
+}

@@ -1,0 +1,162 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* What the parts of an engine share. Locks are taken in the order of their declaration. */
+#ifndef XR_IO_INTERNAL_H
+#define XR_IO_INTERNAL_H
+
+#include <errno.h>
+#include <pthread.h>
+
+#include "engine/io/engine.h"
+#include "engine/io/port.h"
+
+#define XR_SOURCES_MAX 4
+#define XR_WAIT_FDS_MAX (XR_SOCKETS_MAX + 1 + XR_SOURCES_MAX)
+
+/* How many times in a row waiting by spinning has not paid. */
+struct xr_spin {
+	uint32_t backoff;
+	uint32_t skips;
+};
+
+/* Who watches the sockets: the application, or the progress thread. See handover.c. */
+struct xr_handover {
+	/* These five are also read without the lock; last_call and yield_at are also written. */
+	uint64_t deadline;
+	uint64_t last_call;
+	uint64_t yield_at;
+	bool armed;
+	bool ticking;
+
+	bool thread_busy; /* it is awake, and will set its own timer */
+	bool app_sleeps;  /* it has asked for a completion event, and waits outside the library */
+	bool has_driver;  /* a thread sleeps on the sockets in xr_engine_wait() */
+	uint32_t bystanders; /* others sleep there */
+	uint32_t wait_credit;
+	uint32_t empty_polls;
+	uint32_t eager;
+	uint32_t gathered;
+	uint64_t timer_at;
+	int epoll_fd;
+	int timer_fd;
+};
+
+struct xr_engine {
+	pthread_mutex_t
+		resume_lock; /* keeps a watcher from leaving while it is told of a new daemon */
+	pthread_mutex_t setup_lock; /* the lane, QPN blocks, hops and the direct route */
+	pthread_mutex_t call_lock;  /* ctl */
+	pthread_mutex_t turnstile;
+	pthread_mutex_t lock;
+	uint32_t queued; /* threads in the turnstile */
+
+	struct xr_port *port;
+	struct xr_core *core;
+	struct xr_handover handover;
+	uint32_t source_count;
+	struct xr_source *sources[XR_SOURCES_MAX];
+	void (*releases[XR_SOURCES_MAX])(struct xr_source *source);
+
+	pthread_t thread;
+	struct xr_spin spin;
+	bool has_thread;
+	bool stopping;
+	bool inert; /* in the child of a fork */
+
+	struct xr_ctl ctl;
+	int event_fd;	     /* -1 while there is no daemon */
+	uint32_t generation; /* counts the daemons that have had the session */
+	uint32_t resume_tries;
+	uint64_t resume_at;
+	bool warned; /* of a daemon that speaks another version */
+	int status_fd;
+	struct xr_status *status;
+	LIST_HEAD(, xr_watcher) watchers;
+	bool removed;
+
+	bool has_lane;
+	bool has_direct;
+	bool shuns_direct; /* told not to, or not allowed */
+	struct xr_hop_entry *hops;
+	uint32_t hops_swept_at;
+
+	uint32_t device_id;
+	uint32_t refs;
+	LIST_ENTRY(xr_engine) link;
+	struct xr_device_info device;
+};
+
+/* handover.c: all but the first two with the lock held. */
+
+int xr_handover_init(struct xr_engine *engine);
+bool xr_handover_pending(const struct xr_engine *engine);
+unsigned int xr_handover_fds(const struct xr_engine *engine, int fds[XR_WAIT_FDS_MAX]);
+
+/* Let the thread sleep on the sockets, or keep it off them. */
+void xr_handover_arm(struct xr_engine *engine, bool armed);
+
+/* Bracket any change to the sockets or the sources. */
+void xr_handover_unregister(struct xr_engine *engine);
+void xr_handover_register(struct xr_engine *engine);
+
+/* The thread has found work that the application left waiting. */
+void xr_handover_stalled(struct xr_engine *engine);
+void xr_handover_set_timer(struct xr_engine *engine, uint64_t when, uint64_t interval);
+
+/* One batch in, one batch out. Returns the frames received. */
+unsigned int xr_handover_progress(struct xr_engine *engine, uint64_t now);
+
+/* The same if anything waits: what has been posted or has come precedes a change to its QP. */
+void xr_handover_catch_up(struct xr_engine *engine);
+
+/* thread.c */
+
+int xr_thread_start(struct xr_engine *engine);
+void xr_thread_stop(struct xr_engine *engine);
+
+/* client.c */
+
+int xr_client_map_status(struct xr_engine *engine);
+int xr_client_open(struct xr_engine *engine, uint32_t device_id);
+void xr_client_close(struct xr_engine *engine);
+
+/* On the progress thread. */
+void xr_client_read_events(struct xr_engine *engine);
+void xr_client_resume(struct xr_engine *engine);
+
+/* How long the thread may sleep before it looks for a daemon again; -1 for ever. */
+int xr_client_timeout_ms(const struct xr_engine *engine);
+
+/* A call for a reply of a known size, whose failure is explained on stderr. */
+int xr_client_ask(struct xr_engine *engine, uint16_t op, const void *request, size_t request_len,
+		  void *reply, size_t reply_len);
+void xr_client_tell(struct xr_engine *engine, uint16_t op, const void *request, size_t len);
+
+/* sockets.c: with the setup lock held. */
+
+int xr_sockets_need_lane(struct xr_engine *engine);
+int xr_sockets_claim_direct(struct xr_engine *engine, char *error);
+void xr_sockets_release_direct(struct xr_engine *engine);
+
+/* hops.c */
+
+void xr_hops_update(struct xr_engine *engine, const struct xr_hop_info *info); /* locked */
+void xr_hops_resume(struct xr_engine *engine);
+void xr_hops_free(struct xr_engine *engine);
+
+/* Taking a lock that is held across calls to the daemon also puts off cancellation. */
+static inline int xr_slow_lock(pthread_mutex_t *lock)
+{
+	int state;
+
+	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &state);
+	pthread_mutex_lock(lock);
+	return state;
+}
+
+static inline void xr_slow_unlock(pthread_mutex_t *lock, int state)
+{
+	pthread_mutex_unlock(lock);
+	pthread_setcancelstate(state, NULL);
+}
+
+#endif

@@ -1,0 +1,35 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include <stdint.h>
+#include <sys/mman.h>
+
+#include "engine/io/mapping.h"
+#include "xroce/base.h"
+
+#define ALIGNMENT (64UL << 10)
+
+/*
+ * The kernel hands out addresses downward from near the stack, and the heap grows upward from the
+ * program. The hints walk through the second quarter of the address space, which is far from both.
+ */
+static void *next_hint(size_t size)
+{
+	static uintptr_t used;
+	const uintptr_t quarter = (uintptr_t)__builtin_frame_address(0) / 4;
+	uintptr_t offset = __atomic_fetch_add(&used, ROUND_UP(size, ALIGNMENT), __ATOMIC_RELAXED);
+
+	return (void *)ROUND_UP(quarter + offset % quarter, ALIGNMENT);
+}
+
+void *xr_map(size_t size, int fd, off_t offset)
+{
+	int flags = fd < 0 ? MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE : MAP_SHARED;
+	void *at = mmap(next_hint(size), size, PROT_READ | PROT_WRITE, flags, fd, offset);
+
+	return at == MAP_FAILED ? NULL : at;
+}
+
+void xr_map_blank(void *at, size_t size)
+{
+	(void)mmap(at, size, PROT_READ | PROT_WRITE,
+		   MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_FIXED, -1, 0);
+}

@@ -1,0 +1,18 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/*
+ * The engine's own mappings. A registered region that has been unmapped leaves a hole that a peer
+ * can still write to, so these are placed far from where the kernel puts the application's.
+ */
+#ifndef XR_IO_MAPPING_H
+#define XR_IO_MAPPING_H
+
+#include <stddef.h>
+#include <sys/types.h>
+
+/* Shared with fd, or private zeros if fd is -1. NULL, with errno set, on failure. */
+void *xr_map(size_t size, int fd, off_t offset);
+
+/* Put private zeros in place of a mapping that other threads may still be looking at. */
+void xr_map_blank(void *at, size_t size);
+
+#endif

@@ -1,0 +1,169 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+/* The progress thread: it keeps the transport going while the application does not call. */
+#include <sys/epoll.h>
+#include <sys/param.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include "engine/io/internal.h"
+
+/* An application that has not called for so long has gone. */
+#define ABSENCE_NS (100 * XR_USEC)
+/* While frames keep coming, waiting so long for the next costs less than to be woken for it. */
+#define SPIN_NS (50 * XR_USEC)
+#define SPIN_BACKOFF_MAX 256
+#define SHIFT_NS (10 * XR_MSEC)
+#define HIGHEST_PRIORITY (-20)
+#define EVENTS_MAX 8
+
+static bool app_is_driving(const struct xr_handover *handover, uint64_t now)
+{
+	return !READ_ONCE(handover->armed) && now < READ_ONCE(handover->last_call) + ABSENCE_NS;
+}
+
+/* With the lock held. An application that is about to answer may need this very CPU. */
+static bool should_spin(struct xr_engine *engine)
+{
+	if (engine->handover.app_sleeps || engine->handover.bystanders ||
+	    xr_core_holds_acks(engine->core))
+		return false;
+	if (!engine->spin.skips)
+		return true;
+	engine->spin.skips--;
+	return false;
+}
+
+/* True if there is more to do. */
+static bool spin(struct xr_engine *engine)
+{
+	const struct xr_handover *handover = &engine->handover;
+	const uint64_t end = xr_clock_ns() + SPIN_NS;
+
+	for (uint64_t now = 0; now < end && READ_ONCE(handover->armed); now = xr_clock_ns()) {
+		if (xr_handover_pending(engine)) {
+			engine->spin.backoff /= 2;
+			return true;
+		}
+		if (now >= READ_ONCE(handover->deadline))
+			return true;
+	}
+	engine->spin.skips = engine->spin.backoff;
+	engine->spin.backoff = MIN(2 * engine->spin.backoff + 1, SPIN_BACKOFF_MAX);
+	return false;
+}
+
+/* Work until there is none, the application is back, or the daemon may have been kept waiting. */
+static void work(struct xr_engine *engine)
+{
+	struct xr_handover *handover = &engine->handover;
+	const uint64_t start = xr_clock_ns();
+	bool more = true, received = false;
+
+	handover->thread_busy = true;
+	for (uint64_t now = start; more && now - start < SHIFT_NS; now = xr_clock_ns()) {
+		received |= xr_handover_progress(engine, now) != 0;
+		more = xr_port_deadline(engine->port) <= now || xr_handover_pending(engine);
+		if (!more && !(received && should_spin(engine)))
+			break;
+		xr_engine_unlock(engine);
+		more = more || spin(engine);
+		xr_engine_lock(engine);
+		more &= handover->armed || handover->has_driver;
+	}
+	handover->thread_busy = false;
+	if (received && handover->eager)
+		xr_handover_stalled(engine);
+}
+
+/* With the lock held. */
+static void take_over(struct xr_engine *engine)
+{
+	struct xr_handover *handover = &engine->handover;
+	const uint64_t now = xr_clock_ns();
+
+	if (!handover->ticking && handover->timer_at <= now)
+		handover->timer_at = XR_NEVER;
+	if (app_is_driving(handover, now))
+		return;
+	if (!handover->armed && !handover->has_driver) {
+		if (xr_handover_pending(engine) || !xr_port_deadline(engine->port))
+			xr_handover_stalled(engine);
+		xr_handover_arm(engine, true);
+	}
+	if (handover->ticking)
+		xr_handover_set_timer(engine, XR_NEVER, 0);
+	if (handover->armed || xr_port_deadline(engine->port) <= now) {
+		engine->status->counters.thread_wakeups++;
+		work(engine);
+	}
+}
+
+static void wait_for_work(struct xr_engine *engine)
+{
+	struct xr_handover *handover = &engine->handover;
+	struct epoll_event events[EVENTS_MAX];
+	int count =
+		epoll_wait(handover->epoll_fd, events, EVENTS_MAX, xr_client_timeout_ms(engine));
+	uint64_t expiries;
+
+	for (int i = 0; i < count; i++) {
+		if (events[i].data.fd == handover->timer_fd)
+			(void)!read(handover->timer_fd, &expiries, sizeof(expiries));
+		else if (events[i].data.fd == engine->event_fd)
+			xr_client_read_events(engine);
+	}
+	xr_client_resume(engine);
+}
+
+static void *run(void *arg)
+{
+	struct xr_engine *engine = arg;
+
+	pthread_setname_np(pthread_self(), "xroce");
+	/* Where this is allowed, a wake-up does not wait out a spinning thread's time slice. */
+	setpriority(PRIO_PROCESS, gettid(), HIGHEST_PRIORITY);
+
+	for (bool stopping = false; !stopping;) {
+		wait_for_work(engine);
+		if (READ_ONCE(engine->handover.ticking) && !READ_ONCE(engine->stopping) &&
+		    app_is_driving(&engine->handover, xr_clock_ns()))
+			continue;
+		xr_engine_lock(engine);
+		stopping = engine->stopping;
+		if (!stopping)
+			take_over(engine);
+		xr_engine_unlock(engine);
+	}
+	return NULL;
+}
+
+int xr_thread_start(struct xr_engine *engine)
+{
+	pthread_attr_t attr;
+	sigset_t blocked;
+	int err;
+
+	/* The application's signals are not ours, but a fault in registered memory is. */
+	sigfillset(&blocked);
+	sigdelset(&blocked, SIGSEGV);
+	sigdelset(&blocked, SIGBUS);
+	pthread_attr_init(&attr);
+	err = pthread_attr_setsigmask_np(&attr, &blocked) ?:
+		      pthread_create(&engine->thread, &attr, run, engine);
+	pthread_attr_destroy(&attr);
+	engine->has_thread = !err;
+	return -err;
+}
+
+void xr_thread_stop(struct xr_engine *engine)
+{
+	if (!engine->has_thread)
+		return;
+	xr_engine_lock(engine);
+	WRITE_ONCE(engine->stopping, true);
+	/* Periodic, so that the thread cannot miss it. */
+	xr_handover_set_timer(engine, 0, XR_MSEC);
+	pthread_mutex_unlock(&engine->lock);
+	pthread_join(engine->thread, NULL);
+	engine->has_thread = false;
+}

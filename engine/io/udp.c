@@ -1,0 +1,286 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include <errno.h>
+#include <netinet/in.h>
+#include <netinet/udp.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/param.h>
+#include <sys/socket.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "engine/io/mapping.h"
+#include "engine/io/udp.h"
+
+#define XR_IPV6_FLOWINFO 11 /* from linux/in6.h, which cannot be included beside netinet/in.h */
+
+#define POOL_SIZE 8
+#define BIND_TRIES 256
+#define SEND_BUFFER (1 << 20)
+#define PRIORITY_UNPRIVILEGED_MAX 6
+
+#define MESSAGES_MAX 128
+#define FRAMES_MAX 512
+#define BUFFER_BYTES (256 << 10)
+
+/* What can only be set on the socket. IP_TOS as a control message would override the priority. */
+struct settings {
+	uint8_t traffic_class;
+	uint8_t priority;
+	bool checksum; /* the kernel insists on one in a segmented send */
+};
+
+struct xr_udp_socket {
+	int fd;
+	uint16_t port; /* 0 while there is no socket */
+	bool ipv6;
+	bool configured;
+	struct settings settings;
+};
+
+struct message {
+	struct xr_udp_socket *socket;
+	struct settings settings;
+	struct sockaddr_in6 to; /* or a sockaddr_in */
+	_Alignas(struct cmsghdr) uint8_t
+		control[CMSG_SPACE(sizeof(struct in6_pktinfo)) + 3 * CMSG_SPACE(sizeof(int))];
+};
+
+struct xr_udp {
+	struct xr_udp_socket pool[2][POOL_SIZE];
+	uint32_t sent;
+	uint32_t count;
+	uint32_t frames;
+	uint32_t used;
+	struct mmsghdr headers[MESSAGES_MAX];
+	struct message messages[MESSAGES_MAX];
+	struct iovec iovs[FRAMES_MAX];
+	uint8_t buffer[BUFFER_BYTES];
+};
+
+struct xr_udp *xr_udp_create(void)
+{
+	return xr_map(sizeof(struct xr_udp), -1, 0);
+}
+
+static void empty_queue(struct xr_udp *udp)
+{
+	udp->sent = 0;
+	udp->count = 0;
+	udp->frames = 0;
+	udp->used = 0;
+}
+
+void xr_udp_close(struct xr_udp *udp)
+{
+	for (int i = 0; i < 2 * POOL_SIZE; i++) {
+		struct xr_udp_socket *socket = &udp->pool[i / POOL_SIZE][i % POOL_SIZE];
+
+		if (socket->port)
+			syscall(SYS_close, socket->fd);
+		socket->port = 0;
+	}
+	empty_queue(udp);
+}
+
+void xr_udp_destroy(struct xr_udp *udp)
+{
+	xr_udp_close(udp);
+	munmap(udp, sizeof(*udp));
+}
+
+static int set_option(int fd, int level, int name, int value)
+{
+	return setsockopt(fd, level, name, &value, sizeof(value));
+}
+
+static int prepare(int fd, bool ipv6)
+{
+	/* Nothing is ever read, and members on this host get their multicast by the lane. */
+	if (set_option(fd, SOL_SOCKET, SO_RCVBUF, 0) ||
+	    set_option(fd, SOL_SOCKET, SO_SNDBUF, SEND_BUFFER))
+		return -1;
+	if (!ipv6)
+		return set_option(fd, SOL_IP, IP_MTU_DISCOVER, IP_PMTUDISC_PROBE) ||
+		       set_option(fd, SOL_IP, IP_MULTICAST_LOOP, 0);
+	return set_option(fd, SOL_IPV6, IPV6_V6ONLY, 1) ||
+	       set_option(fd, SOL_IPV6, IPV6_MTU_DISCOVER, IPV6_PMTUDISC_PROBE) ||
+	       set_option(fd, SOL_IPV6, IPV6_DONTFRAG, 1) ||
+	       set_option(fd, SOL_IPV6, IPV6_MULTICAST_LOOP, 0);
+}
+
+/* Returns the port, or 0. The family and the port stand alike in both kinds of address. */
+static uint16_t bind_any(int fd, bool ipv6)
+{
+	struct sockaddr_in6 any = { .sin6_family = ipv6 ? AF_INET6 : AF_INET };
+
+	for (int i = 0; i < BIND_TRIES; i++) {
+		any.sin6_port = htons(XR_UDP_SPORT_MIN | arc4random());
+		if (!bind(fd, (struct sockaddr *)&any, sizeof(any)))
+			return ntohs(any.sin6_port);
+		if (errno != EADDRINUSE)
+			break;
+	}
+	return 0;
+}
+
+struct xr_udp_socket *xr_udp_socket(struct xr_udp *udp, bool ipv6, uint16_t sport)
+{
+	struct xr_udp_socket *pooled =
+		&udp->pool[ipv6][(sport ^ sport >> 3 ^ sport >> 6) % POOL_SIZE];
+	int fd;
+
+	if (pooled->port)
+		return pooled;
+	fd = socket(ipv6 ? AF_INET6 : AF_INET, SOCK_DGRAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+	if (fd < 0)
+		return NULL;
+	*pooled = (struct xr_udp_socket){ fd, prepare(fd, ipv6) ? 0 : bind_any(fd, ipv6), ipv6 };
+	if (pooled->port)
+		return pooled;
+	syscall(SYS_close, fd);
+	return NULL;
+}
+
+uint16_t xr_udp_port(const struct xr_udp_socket *socket)
+{
+	return socket->port;
+}
+
+static void configure(struct xr_udp_socket *socket, const struct settings *want)
+{
+	const struct settings *have = socket->configured ? &socket->settings : NULL;
+	const int fd = socket->fd;
+
+	if (!have || have->traffic_class != want->traffic_class ||
+	    have->priority != want->priority) {
+		set_option(fd, socket->ipv6 ? SOL_IPV6 : SOL_IP,
+			   socket->ipv6 ? IPV6_TCLASS : IP_TOS, want->traffic_class);
+		if (set_option(fd, SOL_SOCKET, SO_PRIORITY, want->priority))
+			set_option(fd, SOL_SOCKET, SO_PRIORITY, PRIORITY_UNPRIVILEGED_MAX);
+	}
+	if (!have || have->checksum != want->checksum)
+		set_option(fd, socket->ipv6 ? SOL_UDP : SOL_SOCKET,
+			   socket->ipv6 ? UDP_NO_CHECK6_TX : SO_NO_CHECK, !want->checksum);
+	socket->settings = *want;
+	socket->configured = true;
+}
+
+static void add_control(struct msghdr *header, int level, int type, const void *data, size_t len)
+{
+	struct cmsghdr *cmsg =
+		(struct cmsghdr *)((uint8_t *)header->msg_control + header->msg_controllen);
+
+	*cmsg = (struct cmsghdr){ .cmsg_len = CMSG_LEN(len),
+				  .cmsg_level = level,
+				  .cmsg_type = type };
+	memcpy(CMSG_DATA(cmsg), data, len);
+	header->msg_controllen += CMSG_SPACE(len);
+}
+
+static void address_ipv4(struct msghdr *header, const struct xr_udp_exit *way)
+{
+	const struct xr_path_attr *attr = &way->path->attr;
+	const struct in_pktinfo from = { (int)way->ifindex, { attr->sgid.word[3] } };
+	const int ttl = attr->hop_limit;
+
+	*(struct sockaddr_in *)header->msg_name =
+		(struct sockaddr_in){ AF_INET, htons(XR_UDP_PORT), { attr->dgid.word[3] } };
+	add_control(header, SOL_IP, IP_PKTINFO, &from, sizeof(from));
+	add_control(header, SOL_IP, IP_TTL, &ttl, sizeof(ttl));
+}
+
+static void address_ipv6(struct msghdr *header, const struct xr_udp_exit *way)
+{
+	const struct xr_path_attr *attr = &way->path->attr;
+	struct sockaddr_in6 *to = header->msg_name;
+	struct in6_pktinfo from = { .ipi6_ifindex = way->ifindex };
+	const uint32_t flow = htonl(attr->flow_label);
+	const int hops = attr->hop_limit;
+
+	*to = (struct sockaddr_in6){ AF_INET6, htons(XR_UDP_PORT), .sin6_scope_id = way->ifindex };
+	memcpy(&to->sin6_addr, &attr->dgid, sizeof(attr->dgid));
+	memcpy(&from.ipi6_addr, &attr->sgid, sizeof(attr->sgid));
+	add_control(header, SOL_IPV6, IPV6_PKTINFO, &from, sizeof(from));
+	add_control(header, SOL_IPV6, IPV6_HOPLIMIT, &hops, sizeof(hops));
+	add_control(header, SOL_IPV6, XR_IPV6_FLOWINFO, &flow, sizeof(flow));
+}
+
+static void start_message(struct xr_udp *udp, const struct xr_udp_exit *way)
+{
+	struct msghdr *header = &udp->headers[udp->count].msg_hdr;
+	struct message *message = &udp->messages[udp->count++];
+
+	message->socket = way->socket;
+	message->settings = (struct settings){ way->path->attr.traffic_class,
+					       way->path->attr.sl & 7, way->train };
+	*header = (struct msghdr){
+		.msg_name = &message->to,
+		.msg_namelen = sizeof(message->to),
+		.msg_iov = &udp->iovs[udp->frames],
+		.msg_control = message->control,
+	};
+	(way->socket->ipv6 ? address_ipv6 : address_ipv4)(header, way);
+}
+
+uint8_t *xr_udp_open(struct xr_udp *udp, uint32_t len)
+{
+	if (udp->count == MESSAGES_MAX || udp->frames == FRAMES_MAX ||
+	    udp->used + len > BUFFER_BYTES)
+		return NULL;
+	return udp->buffer + udp->used;
+}
+
+void xr_udp_send(struct xr_udp *udp, const struct xr_udp_exit *way, uint32_t len,
+		 unsigned int index)
+{
+	const uint32_t skip = way->path->header_len;
+	struct msghdr *header;
+
+	if (!index)
+		start_message(udp, way);
+	header = &udp->headers[udp->count - 1].msg_hdr;
+	if (index == 1) {
+		const uint16_t stride = header->msg_iov[0].iov_len;
+
+		add_control(header, SOL_UDP, UDP_SEGMENT, &stride, sizeof(stride));
+	}
+	udp->iovs[udp->frames++] = (struct iovec){ udp->buffer + udp->used + skip, len - skip };
+	udp->used += len;
+	header->msg_iovlen++;
+}
+
+/* How many messages from the first unsent one on can share a call. */
+static uint32_t run_length(const struct xr_udp *udp)
+{
+	const struct message *first = &udp->messages[udp->sent];
+	uint32_t count = 1;
+
+	while (udp->sent + count < udp->count && first[count].socket == first->socket &&
+	       !memcmp(&first[count].settings, &first->settings, sizeof(first->settings)))
+		count++;
+	return count;
+}
+
+bool xr_udp_flush(struct xr_udp *udp, __u64 *errors)
+{
+	if (!udp->count)
+		return true;
+	while (udp->sent < udp->count) {
+		struct message *first = &udp->messages[udp->sent];
+		long sent;
+
+		configure(first->socket, &first->settings);
+		/* Not sendmmsg(), which is a cancellation point: the engine's lock is held. */
+		sent = syscall(SYS_sendmmsg, first->socket->fd, &udp->headers[udp->sent],
+			       run_length(udp), 0);
+		if (sent < 0 && errno == EAGAIN)
+			return false;
+		if (sent < 0)
+			*errors += udp->headers[udp->sent].msg_hdr.msg_iovlen;
+		udp->sent += MAX(sent, 1);
+	}
+	empty_queue(udp);
+	return true;
+}

@@ -53,7 +53,7 @@ XR_EXPORT int ibv_get_cq_event(struct ibv_comp_channel *channel, struct ibv_cq *
 {
 	enum ibv_event_type unused;
 	void *element;
-	int ret = xr_event_get(&to_channel(channel)->queue, &element, &unused);
+	int ret = xr_event_get(&to_channel(channel)->queue, XR_SLEEP_DRIVING, &element, &unused);
 
 	if (ret)
 		return xr_as_minus_one(ret);

@@ -140,7 +140,7 @@ static void stop_waiting(void *unused)
 	awaited = NULL;
 }
 
-static int sleep_and_take(struct taker *taker)
+static int drive_and_take(struct taker *taker)
 {
 	struct xr_event_queue *queue = taker->queue;
 	int flags = fcntl(queue->fd, F_GETFL);
@@ -157,18 +157,38 @@ static int sleep_and_take(struct taker *taker)
 	return ret;
 }
 
-int xr_event_get(struct xr_event_queue *queue, void **element, enum ibv_event_type *type)
+/* read() brings the descriptor's mode and the signal rules with it, but empties the descriptor. */
+static int sleep_and_take(struct taker *taker)
+{
+	struct xr_event_queue *queue = taker->queue;
+	bool taken = false;
+	eventfd_t count;
+
+	while (!taken) {
+		if (eventfd_read(queue->fd, &count))
+			return -errno;
+		xr_engine_lock(queue->engine);
+		taken = take(taker);
+		set_readable(queue, !TAILQ_EMPTY(&queue->events));
+		xr_engine_unlock(queue->engine);
+	}
+	return 0;
+}
+
+int xr_event_get(struct xr_event_queue *queue, enum xr_sleep sleep, void **element,
+		 enum ibv_event_type *type)
 {
 	struct taker taker = { .queue = queue };
 	bool taken;
-	int ret;
+	int ret = 0;
 
 	if (xr_event_queue_is_inherited(queue))
 		return -EIO;
 	xr_engine_lock(queue->engine);
 	taken = take(&taker);
 	xr_engine_unlock(queue->engine);
-	ret = taken ? 0 : sleep_and_take(&taker);
+	if (!taken)
+		ret = sleep == XR_SLEEP_DRIVING ? drive_and_take(&taker) : sleep_and_take(&taker);
 	*element = taker.element;
 	*type = taker.type;
 	return ret;

@@ -39,8 +39,14 @@ void xr_event_queue_close(struct xr_event_queue *queue);
 /* Whether the queue is a parent process's, with which it shares its descriptor. */
 bool xr_event_queue_is_inherited(const struct xr_event_queue *queue);
 
+enum xr_sleep {
+	XR_SLEEP_IDLE,	  /* for a thread that may stay parked for the life of the process */
+	XR_SLEEP_DRIVING, /* run the transport meanwhile, which saves a wake-up */
+};
+
 /* Without the lock. Sleeps, or is -EAGAIN if the descriptor has O_NONBLOCK. */
-int xr_event_get(struct xr_event_queue *queue, void **element, enum ibv_event_type *type);
+int xr_event_get(struct xr_event_queue *queue, enum xr_sleep sleep, void **element,
+		 enum ibv_event_type *type);
 
 /* With the lock held. */
 void xr_event_raise(struct xr_event_source *source, enum ibv_event_type type);

@@ -5,6 +5,8 @@
 
 #include <endian.h>
 #include <infiniband/sa.h>
+#include <linux/pkt_sched.h>
+#include <netinet/ip.h>
 #include <string.h>
 
 #include "xroce/ctl.h"
@@ -58,6 +60,14 @@ static inline struct xr_path_record xr_path_record_of_hop(const struct xr_hop_in
 		.hop_limit = hop->hop_limit,
 		.reversible = true,
 	};
+}
+
+/* The socket priority that the kernel derives from a type of service. */
+static inline __u8 xr_tos_priority(__u8 tos)
+{
+	if (tos & IPTOS_LOWDELAY)
+		return tos & IPTOS_THROUGHPUT ? TC_PRIO_INTERACTIVE_BULK : TC_PRIO_INTERACTIVE;
+	return tos & IPTOS_THROUGHPUT ? TC_PRIO_BULK : TC_PRIO_BESTEFFORT;
 }
 
 static inline __u8 xr_exactly(__u8 value)

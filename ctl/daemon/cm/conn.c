@@ -19,8 +19,10 @@ struct cm_machine *cm_machine_create(struct cm_host *host, struct xr_cm_counters
 
 void cm_machine_destroy(struct cm_machine *cm)
 {
-	while (cm->by_local_id)
-		cm_conn_free(cm->by_local_id);
+	struct cm_conn *conn, *next;
+
+	HASH_ITER(by_local_id, cm->by_local_id, conn, next)
+		cm_conn_free(conn);
 	free(cm);
 }
 
@@ -77,9 +79,22 @@ static void set_local_id(struct cm_conn *conn, uint32_t id)
 	HASH_ADD(by_local_id, cm->by_local_id, ids.local_id, sizeof(id), conn);
 }
 
+/* For want of memory, a connection can be missing from a table. Its messages are then as lost. */
+#define FORGET(table, conn)                                          \
+	do {                                                         \
+		if ((conn)->table.tbl)                               \
+			HASH_DELETE(table, (conn)->cm->table, conn); \
+		(conn)->table.tbl = NULL;                            \
+	} while (0)
+
+static void forget_local_id(struct cm_conn *conn)
+{
+	FORGET(by_local_id, conn);
+}
+
 void cm_conn_renumber(struct cm_conn *conn)
 {
-	HASH_DELETE(by_local_id, conn->cm->by_local_id, conn);
+	forget_local_id(conn);
 	set_local_id(conn, 0);
 }
 
@@ -104,16 +119,12 @@ void cm_conn_set_timewait(struct cm_conn *conn, uint8_t ack_timeout)
 
 static void forget_remote_id(struct cm_conn *conn)
 {
-	if (conn->id_key.peer)
-		HASH_DELETE(by_remote_id, conn->cm->by_remote_id, conn);
-	conn->id_key.peer = NULL;
+	FORGET(by_remote_id, conn);
 }
 
 static void forget_remote_qpn(struct cm_conn *conn)
 {
-	if (conn->qpn_key.peer)
-		HASH_DELETE(by_remote_qpn, conn->cm->by_remote_qpn, conn);
-	conn->qpn_key.peer = NULL;
+	FORGET(by_remote_qpn, conn);
 }
 
 /* It starts as an orphan. local_id is 0 for a new one. */
@@ -130,6 +141,10 @@ struct cm_conn *cm_conn_create(struct cm_machine *cm, struct cm_peer *peer,
 	conn->timewait = CM_TIME_TIMEWAIT;
 	conn->response_time = CM_TIME_RESPONSE;
 	set_local_id(conn, local_id);
+	if (!conn->by_local_id.tbl) {
+		free(conn);
+		return NULL;
+	}
 	peer->refs++;
 	cm->orphans++;
 	return conn;
@@ -149,7 +164,7 @@ void cm_conn_free(struct cm_conn *conn)
 
 	forget_remote_id(conn);
 	forget_remote_qpn(conn);
-	HASH_DELETE(by_local_id, cm->by_local_id, conn);
+	forget_local_id(conn);
 	cm->orphans -= !conn->consumer;
 	free(conn);
 	if (!--peer->refs)

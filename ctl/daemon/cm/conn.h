@@ -3,9 +3,8 @@
 #ifndef XROCED_CM_CONN_H
 #define XROCED_CM_CONN_H
 
-#include <uthash.h>
-
 #include "ctl/daemon/cm/machine.h"
+#include "ctl/daemon/hash.h"
 
 /* A CM time is an exponent: 4.096 us * 2^n. */
 #define CM_TIME_MIN 12	      /* 17 ms, the finest that a timer is set */

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include <errno.h>
-#include <uthash.h>
 
 #include "ctl/daemon/cm/ports.h"
+#include "ctl/daemon/hash.h"
 
 struct cm_port {
 	uint32_t key;
@@ -22,6 +22,20 @@ static struct cm_port *port_find(const struct cm_ports *ports, uint16_t space, u
 
 	HASH_FIND(hh, ports->table, &key, sizeof(key), port);
 	return port;
+}
+
+static struct cm_port *port_create(struct cm_ports *ports, uint16_t space, uint16_t number)
+{
+	struct cm_port *port = calloc(1, sizeof(*port));
+
+	if (!port)
+		return NULL;
+	port->key = port_key(space, number);
+	HASH_ADD(hh, ports->table, key, sizeof(port->key), port);
+	if (XR_HASH_ADDED(port))
+		return port;
+	free(port);
+	return NULL;
 }
 
 /* Whether what is sent to the address would be the binding's. */
@@ -94,13 +108,9 @@ int cm_ports_bind(struct cm_ports *ports, struct cm_binding *binding, uint32_t r
 		return -EADDRNOTAVAIL;
 	if (!port_admits(port, binding))
 		return -EADDRINUSE;
-	if (!port) {
-		port = calloc(1, sizeof(*port));
-		if (!port)
-			return -ENOMEM;
-		port->key = port_key(binding->space, number);
-		HASH_ADD(hh, ports->table, key, sizeof(port->key), port);
-	}
+	port = port ?: port_create(ports, binding->space, number);
+	if (!port)
+		return -ENOMEM;
 	binding->local.port = number;
 	binding->listening = false;
 	binding->port = port;

@@ -1,0 +1,38 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* A device's QP1: an ordinary UD QP of the engine, on the daemon's own lane. */
+#ifndef XROCED_CM_QP1_H
+#define XROCED_CM_QP1_H
+
+#include "ctl/daemon/device.h"
+#include "engine/io/port.h"
+#include "xroce/path_record.h"
+
+struct cm_qp1;
+
+struct cm_datagram {
+	union xr_gid from;
+	union xr_gid to;
+	uint16_t vlan;
+	const uint8_t *mad; /* the first XR_MAD_LEN bytes, at most */
+	size_t len;
+};
+
+int cm_qp1_open(struct xr_device *device, struct cm_qp1 **qp1, struct xr_error *error);
+void cm_qp1_close(struct cm_qp1 *qp1);
+
+/* Readable when cm_qp1_receive() has work. */
+int cm_qp1_fd(const struct cm_qp1 *qp1);
+
+/* Take in a batch of what has come. The datagram lasts until deliver returns. */
+void cm_qp1_receive(struct cm_qp1 *qp1, void (*deliver)(void *arg, const struct cm_datagram *),
+		    void *arg, uint64_t now);
+
+/* Queue a MAD. The hop must last until its list of paths is empty again. */
+int cm_qp1_send(struct cm_qp1 *qp1, struct xr_hop *hop, const struct xr_path_record *path,
+		const uint8_t mad[XR_MAD_LEN]);
+void cm_qp1_update_hop(struct cm_qp1 *qp1, struct xr_hop *hop);
+
+/* Send what is queued. Returns when to receive and flush again unasked, or XR_NEVER. */
+uint64_t cm_qp1_flush(struct cm_qp1 *qp1, uint64_t now);
+
+#endif

@@ -3,7 +3,7 @@
 LIBIBVERBS := $(O)/lib/xroce/libibverbs.so.1
 
 # The engine's thread and signal handler outlive a dlclose(), hence nodelete.
-LIBIBVERBS_FLAGS := -shared -Wl,-soname,libibverbs.so.1 -Wl,-z,nodelete \
+LIBIBVERBS_FLAGS := -shared -Wl,-soname,libibverbs.so.1 -Wl,-z,nodelete -Wl,-z,defs \
 	-Wl,-Bsymbolic-functions -Wl,--version-script=shim/verbs/libibverbs.map
 
 # Link-time optimization would part the .symver directives from their targets.

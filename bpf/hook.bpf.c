@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* On a NIC: hand RoCEv2 for the device's GIDs to the owner of the QPN, and pass all else. */
+#include "bpf/ingress.bpf.h"
 #include "bpf/roce.bpf.h"
 
 const volatile struct xr_hook_config config;
@@ -7,28 +8,8 @@ const volatile struct xr_hook_config config;
 /* The direct route's sockets, by receive queue. Each netdev has its own. */
 XR_TABLE(XSKMAP, __u32, XR_SOCKETS_MAX) xr_queues SEC(".maps");
 
-/* Put back the tag that the kernel took off on the way to a VLAN netdev. */
-static __always_inline bool push_tag(struct xdp_md *ctx)
-{
-	struct cursor cursor;
-	struct vlan_tag *tag;
-	struct ethhdr *eth;
-
-	if (bpf_xdp_adjust_head(ctx, -(int)sizeof(*tag)))
-		return false;
-	cursor = cursor_start(ctx);
-	eth = cursor_take(&cursor, sizeof(*eth) + sizeof(*tag));
-	if (!eth)
-		return false;
-	tag = (void *)(eth + 1);
-	__builtin_memmove(eth, (void *)eth + sizeof(*tag), 2 * ETH_ALEN);
-	eth->h_proto = __cpu_to_be16(ETH_P_8021Q);
-	tag->tci = __cpu_to_be16(config.vlan);
-	return true;
-}
-
 static __always_inline int deliver(struct xdp_md *ctx, const struct xr_map_device *device,
-				   struct xr_map_counters *counters, __u32 qpn)
+				   struct xr_map_counters *counters, __u32 qpn, __u32 socket)
 {
 	__u32 lane = device->gsi_lane;
 
@@ -40,12 +21,10 @@ static __always_inline int deliver(struct xdp_md *ctx, const struct xr_map_devic
 		lane = block.lane;
 
 		/* On a queue without a socket the frame takes the lane, like anyone else's. */
-		if (lane == device->direct_lane && !config.vlan &&
-		    bpf_redirect_map(&xr_queues, ctx->rx_queue_index, 0) == XDP_REDIRECT)
+		if (lane == device->direct_lane &&
+		    bpf_redirect_map(&xr_queues, socket, 0) == XDP_REDIRECT)
 			return counted(&counters->xdp_direct, XDP_REDIRECT);
 	}
-	if (config.vlan && !push_tag(ctx))
-		return counted(&counters->xdp_drop_truncated, XDP_DROP);
 	return to_lane(lane, counters, &counters->xdp_lane);
 }
 
@@ -58,29 +37,30 @@ int xroce_hook(struct xdp_md *ctx)
 	struct xr_map_counters *counters;
 	struct frame frame = {};
 	__u32 slot = config.slot;
+	struct ingress ingress;
 	int qpn;
 
 	if (!parse_roce(&cursor, &frame))
 		return XDP_PASS;
-	if (config.vlan) {
-		if (frame.vlan)
-			return XDP_PASS;
-		frame.vlan = config.vlan;
-	}
+	ingress = ingress_of(ctx, &config);
+	if (!frame_apply_tag(&frame, ingress.tag))
+		return XDP_PASS;
 
 	device = bpf_map_lookup_elem(&xr_devices, &slot);
 	counters = bpf_map_lookup_elem(&xr_counters, &slot);
 	if (!device || !counters || device->id != config.device_id)
 		return XDP_PASS;
+	if (unlikely(ingress.inactive))
+		return counted(&counters->xdp_pass_inactive, XDP_PASS);
 	if (!device_has_gid(device, slot, &frame, frame.dgid))
 		return counted(&counters->xdp_pass_foreign, XDP_PASS);
 	if (unlikely(frame.irregular))
 		return counted(&counters->xdp_pass_irregular, XDP_PASS);
 
 	qpn = parse_qpn(ctx, &cursor);
-	if (qpn < 0)
+	if (qpn < 0 || !push_tag(ctx, ingress.tag))
 		return counted(&counters->xdp_drop_truncated, XDP_DROP);
-	return deliver(ctx, device, counters, qpn);
+	return deliver(ctx, device, counters, qpn, ingress.socket);
 }
 
 char LICENSE[] SEC("license") = "Dual BSD/GPL";

@@ -1,14 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* The two ends of every lane. Neither has a way to a NIC, or to any kernel stack. */
 #include "bpf/roce.bpf.h"
+#include "bpf/tag.bpf.h"
 
-/* The inner end: whatever has been steered into the lane is for its socket. */
-SEC("xdp.frags")
-int xroce_lane_rx(struct xdp_md *ctx)
-{
-	return bpf_redirect_map(&xr_lane_sockets, XR_LANE_OF_IFINDEX(ctx->ingress_ifindex),
-				XDP_DROP);
-}
+const volatile struct xr_veth_layout veth;
 
 static __always_inline bool slot_has_gid(__u32 slot, const struct frame *frame, union xr_gid gid)
 {
@@ -16,6 +11,37 @@ static __always_inline bool slot_has_gid(__u32 slot, const struct frame *frame, 
 	const struct xr_map_device *device = bpf_map_lookup_elem(&xr_devices, &key);
 
 	return device && device->id && device_has_gid(device, slot, frame, gid);
+}
+
+/* Whether a generic hook, blind to this tag, has taken the frame for a GID that it is not for. */
+static __always_inline bool is_astray(struct xdp_md *ctx, __u32 slot, struct hidden_tag tag)
+{
+	struct cursor cursor = cursor_start(ctx);
+	struct frame frame = {};
+
+	if (!parse_roce(&cursor, &frame) || !slot_has_gid(slot, &frame, frame.dgid))
+		return false;
+	return !frame_apply_tag(&frame, tag) || !slot_has_gid(slot, &frame, frame.dgid);
+}
+
+/* The inner end: whatever has been steered into the lane is for its socket. */
+SEC("xdp.frags")
+int xroce_lane_rx(struct xdp_md *ctx)
+{
+	__u32 lane = XR_LANE_OF_IFINDEX(ctx->ingress_ifindex);
+	struct hidden_tag tag = veth_tag(ctx, &veth);
+
+	if (unlikely(tag.proto)) {
+		const struct xr_map_owner *owner = bpf_map_lookup_elem(&xr_owners, &lane);
+		__u32 slot = owner ? owner->slot : XR_DEVICES_MAX;
+		struct xr_map_counters *counters = bpf_map_lookup_elem(&xr_counters, &slot);
+
+		if (!counters)
+			return XDP_DROP;
+		if (is_astray(ctx, slot, tag) || !push_tag(ctx, tag))
+			return counted(&counters->xdp_drop_wrong_vlan, XDP_DROP);
+	}
+	return bpf_redirect_map(&xr_lane_sockets, lane, XDP_DROP);
 }
 
 /* Every device has a QP1, so the address decides. The sender's own device is tried first. */

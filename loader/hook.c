@@ -6,6 +6,7 @@
 
 #include "hook.skel.h"
 #include "loader/program.h"
+#include "loader/veth.h"
 
 static int load(struct xr_hook *hook, const struct xr_maps *maps, __u32 heir_of)
 {
@@ -17,7 +18,8 @@ static int load(struct xr_hook *hook, const struct xr_maps *maps, __u32 heir_of)
 		status = bpf_map__reuse_fd(
 			bpf_object__find_map_by_name(skeleton->obj, xr_map_name(i)), maps->fds[i]);
 	if (!status && heir_of)
-		status = xr_program_lend_map(heir_of, skeleton->maps.xr_queues);
+		status = xr_program_lend_map(heir_of, skeleton->maps.xr_queues) ?:
+				 xr_program_lend_map(heir_of, skeleton->maps.xr_slaves);
 	if (!status)
 		status = hook_bpf__load(skeleton);
 	if (status)
@@ -25,6 +27,7 @@ static int load(struct xr_hook *hook, const struct xr_maps *maps, __u32 heir_of)
 
 	hook->prog_fd = bpf_program__fd(skeleton->progs.xroce_hook);
 	hook->queues_fd = bpf_map__fd(skeleton->maps.xr_queues);
+	hook->slaves_fd = bpf_map__fd(skeleton->maps.xr_slaves);
 	hook->prog_id = xr_program_id(hook->prog_fd);
 
 	/* The next daemon finds the maps through the program, even those that it never reads. */
@@ -40,6 +43,7 @@ int xr_hook_load(struct xr_hook *hook, const struct xr_maps *maps,
 
 	*hook = (struct xr_hook){ .config = *config, .skeleton = hook_bpf__open() };
 	hook->config.version = XR_MAPS_VERSION;
+	hook->config.veth = xr_veth_layout();
 	status = hook->skeleton ? load(hook, maps, heir_of) : -errno;
 	if (!status)
 		return 0;
@@ -56,18 +60,9 @@ void xr_hook_close(struct xr_hook *hook)
 int xr_hook_attach(struct xr_hook *hook, struct xr_netlink *netlink, __u32 ifindex,
 		   enum xr_xdp_mode mode, __u32 replace)
 {
-	int status;
-
 	hook->ifindex = ifindex;
-	hook->mode = mode == XR_XDP_AUTO ? XR_XDP_NATIVE : mode;
-	status = xr_program_swap(netlink, ifindex, hook->mode, replace, hook->prog_fd);
-
-	/* A driver that has native XDP may still refuse it, at this MTU or number of queues. */
-	if (status && mode == XR_XDP_AUTO) {
-		hook->mode = XR_XDP_GENERIC;
-		status = xr_program_swap(netlink, ifindex, hook->mode, replace, hook->prog_fd);
-	}
-	return status;
+	hook->mode = mode;
+	return xr_program_swap(netlink, ifindex, mode, replace, hook->prog_fd);
 }
 
 void xr_hook_stand_for(struct xr_hook *hook, __u32 ifindex, enum xr_xdp_mode mode, __u32 prog_id)

@@ -12,6 +12,7 @@ struct xr_hook {
 	__u32 prog_id;
 	int prog_fd;
 	int queues_fd;
+	int slaves_fd;
 	__u32 ifindex;	       /* once attached */
 	enum xr_xdp_mode mode; /* likewise */
 	struct hook_bpf *skeleton;

@@ -7,6 +7,7 @@
 
 #include "lane.skel.h"
 #include "loader/program.h"
+#include "loader/veth.h"
 
 static const char *const names[XR_MAP_COUNT] = {
 	[XR_MAP_DEVICES] = "xr_devices",   [XR_MAP_LINKS] = "xr_links",
@@ -26,6 +27,7 @@ static int load(struct xr_maps *maps, __u32 heir_of)
 	struct bpf_object *object = maps->skeleton->obj;
 	int status = 0;
 
+	maps->skeleton->rodata->veth = xr_veth_layout();
 	for (int i = 0; heir_of && !status && i < XR_MAP_COUNT; i++)
 		status = xr_program_lend_map(heir_of,
 					     bpf_object__find_map_by_name(object, names[i]));

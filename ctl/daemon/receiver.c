@@ -47,29 +47,52 @@ static bool has_old_hook(const struct xr_device *device, const struct xr_netdev 
 	       program.config.device_id == device->link.id && device->inherited;
 }
 
-static int attach(struct xr_hook *hook, const struct xr_device *device,
-		  const struct xr_netdev *netdev, enum xr_xdp_mode mode, struct xr_error *error)
+static enum xr_ingress_kind ingress_kind(const struct xr_netdev *netdev, enum xr_xdp_mode mode)
+{
+	if (mode == XR_XDP_GENERIC)
+		return XR_INGRESS_PLAIN;
+	if (!strcmp(netdev->kind, "bond"))
+		return XR_INGRESS_BOND;
+	return strcmp(netdev->kind, "veth") ? XR_INGRESS_PLAIN : XR_INGRESS_VETH;
+}
+
+static int attach_as(struct xr_hook *hook, const struct xr_device *device,
+		     const struct xr_netdev *netdev, enum xr_xdp_mode mode, struct xr_error *error)
 {
 	struct xr_hook_config config = {
 		.slot = device->slot,
 		.device_id = device->link.id,
 		.vlan = xr_device_has_vlan(device, netdev) ? netdev->vlan : XR_VLAN_NONE,
+		.ingress = ingress_kind(netdev, mode),
 	};
 	__u32 old = netdev->xdp_prog_id, heir_of = has_old_hook(device, netdev) ? old : 0;
 	int status = xr_hook_load(hook, &xr_host.maps, &config, heir_of, error);
 
 	if (status)
 		return status;
-	status = xr_hook_attach(hook, &xr_host.netlink, netdev->ifindex,
-				old ? netdev->xdp_mode : mode, old);
+	status = xr_hook_attach(hook, &xr_host.netlink, netdev->ifindex, mode, old);
 	if (status && heir_of)
-		xr_hook_stand_for(hook, netdev->ifindex, netdev->xdp_mode, old);
+		xr_hook_stand_for(hook, netdev->ifindex, mode, old);
 	if (!status || heir_of)
 		return 0;
 	xr_hook_close(hook);
 	return xr_fail(error, status, "cannot attach XDP to %s: %s%s", netdev->name,
 		       xr_host.netlink.reason,
-		       mode == XR_XDP_NATIVE ? "; try the generic mode" : "");
+		       mode == XR_XDP_NATIVE && !old ? "; try the generic mode" : "");
+}
+
+static int attach(struct xr_hook *hook, const struct xr_device *device,
+		  const struct xr_netdev *netdev, enum xr_xdp_mode mode, struct xr_error *error)
+{
+	if (netdev->xdp_prog_id)
+		mode = netdev->xdp_mode;
+	if (mode != XR_XDP_AUTO)
+		return attach_as(hook, device, netdev, mode, error);
+
+	/* A driver that has native XDP may still refuse it, at this MTU or number of queues. */
+	if (!attach_as(hook, device, netdev, XR_XDP_NATIVE, error))
+		return 0;
+	return attach_as(hook, device, netdev, XR_XDP_GENERIC, error);
 }
 
 static unsigned int count_queues(const struct xr_receiver *receiver, const struct xr_netdev *netdev)

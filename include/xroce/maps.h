@@ -7,6 +7,7 @@
 #define XROCE_MAPS_H
 
 #include "xroce/ctl.h"
+#include "xroce/ingress.h"
 
 /* Raise this with any change below: a daemon takes over only maps of its own version. */
 #define XR_MAPS_VERSION 1
@@ -30,6 +31,8 @@ struct xr_hook_config {
 	__u32 slot;	 /* the device's index in the maps */
 	__u32 device_id; /* a program that has outlived its device passes everything */
 	__u32 vlan;	 /* on a VLAN netdev: the tag that its frames have lost */
+	__u32 ingress;	 /* enum xr_ingress_kind */
+	struct xr_veth_layout veth;
 };
 
 /* xr_devices, by slot: what the programs read for each frame. */
@@ -82,7 +85,7 @@ struct xr_map_link {
 	__u32 options;	     /* enum xr_link_option */
 	__u32 offloads_off;  /* the ETH_FLAG_* that were turned off, and are owed back */
 	__u32 direct_lane;   /* who has claimed the queues */
-	__u32 direct_queues; /* how many there were then */
+	__u32 direct_queues; /* a digest of which there were then */
 	struct xr_gid_table gids;
 };
 
@@ -93,6 +96,9 @@ struct xr_map_link {
 	X(xdp_inbox, "copies of frames put in a process's inbox")                           \
 	X(xdp_pass_foreign, "RoCE frames for another address or VLAN, left to the kernel")  \
 	X(xdp_pass_irregular, "RoCE frames with IP options or in fragments, left likewise") \
+	X(xdp_pass_inactive, "RoCE frames on an inactive slave, left for the bond to drop") \
+	X(xdp_drop_wrong_vlan,                                                              \
+	  "frames whose tag showed only on the lane, and was not their GID's")              \
 	X(xdp_drop_truncated, "frames that ended inside the base transport header")         \
 	X(xdp_drop_unknown_qp, "frames for a QPN that no process owns")                     \
 	X(xdp_drop_inbox, "copies that found no room in an inbox")                          \
@@ -105,7 +111,7 @@ struct xr_map_counters {
 #undef XR_XDP_COUNTER_FIELD
 };
 
-_Static_assert(sizeof(struct xr_hook_config) == 16, "no padding");
+_Static_assert(sizeof(struct xr_hook_config) == 24, "no padding");
 _Static_assert(sizeof(struct xr_map_device) == 16, "no padding");
 _Static_assert(sizeof(struct xr_map_gid) == 20, "no padding");
 _Static_assert(sizeof(struct xr_map_block) == 4, "written in one store");

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* On a NIC: hand RoCEv2 for the device's GIDs to the owner of the QPN, and pass all else. */
 #include "bpf/ingress.bpf.h"
+#include "bpf/inspect.bpf.h"
 #include "bpf/roce.bpf.h"
 
 const volatile struct xr_hook_config config;
@@ -28,18 +29,35 @@ static __always_inline int deliver(struct xdp_md *ctx, const struct xr_map_devic
 	return to_lane(lane, counters, &counters->xdp_lane);
 }
 
+/* On a VLAN netdev, the frame has been inspected already, on the netdev below. */
+static __always_inline bool taken_by_rule(struct xdp_md *ctx, __u32 slot)
+{
+	const struct xr_map_device *device;
+	struct ingress ingress;
+
+	if (config.vlan || likely(!flow_device(slot).busy))
+		return false;
+	device = bpf_map_lookup_elem(&xr_devices, &(__u32){ slot });
+	ingress = ingress_of(ctx, &config);
+	return device && device->id == config.device_id && !ingress.inactive &&
+	       inspect(ctx, slot, FROM_WIRE, ingress.tag.proto, ingress.tag.tci);
+}
+
 /* Always xdp.frags: it attaches at any MTU, and programs that share a devmap must agree. */
 SEC("xdp.frags")
 int xroce_hook(struct xdp_md *ctx)
 {
-	struct cursor cursor = cursor_start(ctx);
 	const struct xr_map_device *device;
 	struct xr_map_counters *counters;
 	struct frame frame = {};
 	__u32 slot = config.slot;
 	struct ingress ingress;
+	struct cursor cursor;
 	int qpn;
 
+	if (taken_by_rule(ctx, slot))
+		return XDP_DROP;
+	cursor = cursor_start(ctx);
 	if (!parse_roce(&cursor, &frame))
 		return XDP_PASS;
 	ingress = ingress_of(ctx, &config);

@@ -5,14 +5,17 @@
 
 #include <linux/if_ether.h>
 
-#include "bpf/maps.bpf.h"
+#include "bpf/tag.bpf.h"
 
 #define VLAN_TAG_LEN 4
 
 /* A ring takes a record of varying length only from one piece of memory, which a frame is not. */
 struct stage {
 	__u64 len;
-	struct xr_inbox_header header;
+	union {
+		struct xr_inbox_header header;
+		struct xr_capture_header capture;
+	};
 	__u8 frame[VLAN_TAG_LEN + XR_INBOX_FRAME_MAX];
 };
 
@@ -25,13 +28,10 @@ static __always_inline struct stage *this_stage(void)
 	return bpf_map_lookup_elem(&xr_stage, &zero);
 }
 
-/*
- * Make the frame, as it is now, the one that inbox_post() copies. If vlan is not 0, it is a tag
- * that the frame has lost, and the copies get back.
- */
-static __always_inline void inbox_stage(struct xdp_md *ctx, __u16 vlan)
+/* Make the frame, as it is now and with any hidden tag, the one that inbox_post() copies. */
+static __always_inline void stage_tagged(struct xdp_md *ctx, struct hidden_tag hidden)
 {
-	__u64 len = bpf_xdp_get_buff_len(ctx), room = vlan ? VLAN_TAG_LEN : 0;
+	__u64 len = bpf_xdp_get_buff_len(ctx), room = hidden.proto ? VLAN_TAG_LEN : 0;
 	struct stage *stage = this_stage();
 
 	if (!stage)
@@ -41,36 +41,41 @@ static __always_inline void inbox_stage(struct xdp_md *ctx, __u16 vlan)
 	if (len < ETH_HLEN || len > XR_INBOX_FRAME_MAX ||
 	    bpf_xdp_load_bytes(ctx, 0, stage->frame + room, len))
 		return;
-	if (vlan) {
+	if (room) {
 		__be16 *tag = (void *)stage->frame + 2 * ETH_ALEN;
 
 		__builtin_memmove(stage->frame, stage->frame + VLAN_TAG_LEN, 2 * ETH_ALEN);
-		tag[0] = __cpu_to_be16(ETH_P_8021Q);
-		tag[1] = __cpu_to_be16(vlan);
+		tag[0] = hidden.proto;
+		tag[1] = __cpu_to_be16(hidden.tci);
 	}
 	stage->len = len + room;
 }
 
-static __always_inline bool inbox_output(__u32 lane, __u32 qpn, __u32 tag)
+/* The same for a frame that has lost an 802.1Q tag, unless vlan is 0. */
+static __always_inline void inbox_stage(struct xdp_md *ctx, __u16 vlan)
 {
-	void *ring = bpf_map_lookup_elem(&xr_inboxes, &lane);
-	struct stage *stage = this_stage();
-	__u64 len;
+	stage_tagged(ctx, (struct hidden_tag){ vlan ? __cpu_to_be16(ETH_P_8021Q) : 0, vlan });
+}
 
-	if (!ring || !stage)
-		return false;
-	len = stage->len;
-	if (!len || len > sizeof(stage->frame))
-		return false;
-	stage->header = (struct xr_inbox_header){ .qpn = qpn, .tag = tag };
-	return !bpf_ringbuf_output(ring, &stage->header, sizeof(stage->header) + len, 0);
+static __always_inline bool stage_output(struct stage *stage, __u32 index)
+{
+	void *ring = bpf_map_lookup_elem(&xr_inboxes, &index);
+	__u64 len = stage->len;
+
+	return ring && len && len <= sizeof(stage->frame) &&
+	       !bpf_ringbuf_output(ring, &stage->header, sizeof(stage->header) + len, 0);
 }
 
 /* Copy the staged frame to the lane's process, for a QP or as XR_INBOX_ROCE, and count it. */
 static __always_inline void inbox_post(__u32 lane, __u32 qpn, __u32 tag,
 				       struct xr_map_counters *counters)
 {
-	if (inbox_output(lane, qpn, tag))
+	struct stage *stage = this_stage();
+
+	if (!stage)
+		return;
+	stage->header = (struct xr_inbox_header){ .qpn = qpn, .tag = tag };
+	if (stage_output(stage, lane))
 		counters->xdp_inbox++;
 	else
 		counters->xdp_drop_inbox++;

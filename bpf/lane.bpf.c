@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* The two ends of every lane. Neither has a way to a NIC, or to any kernel stack. */
+#include "bpf/inspect.bpf.h"
 #include "bpf/roce.bpf.h"
 #include "bpf/tag.bpf.h"
 
@@ -79,8 +80,11 @@ int xroce_lane_tx(struct xdp_md *ctx)
 	counters = bpf_map_lookup_elem(&xr_counters, &slot);
 	if (!counters)
 		return XDP_DROP;
-	if (!parse_roce(&cursor, &frame) || frame.irregular ||
-	    !slot_has_gid(slot, &frame, frame.sgid))
+	if (!parse_roce(&cursor, &frame))
+		return inspect_mirror(ctx, lane, owner) ?
+			       XDP_DROP :
+			       counted(&counters->xdp_drop_refused, XDP_DROP);
+	if (frame.irregular || !slot_has_gid(slot, &frame, frame.sgid))
 		return counted(&counters->xdp_drop_refused, XDP_DROP);
 
 	qpn = parse_qpn(ctx, &cursor);

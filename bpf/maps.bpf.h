@@ -7,6 +7,7 @@
 
 #include <bpf/bpf_helpers.h>
 
+#include "xroce/flow_table.h"
 #include "xroce/inbox.h"
 #include "xroce/maps.h"
 
@@ -35,10 +36,10 @@ struct {
 	__type(value, __u32);
 } xr_gids SEC(".maps");
 
-/* By lane, for the processes that have asked for one. */
+/* By lane, for the processes that have asked for one; and then the captures' rings. */
 struct {
 	__uint(type, BPF_MAP_TYPE_ARRAY_OF_MAPS);
-	__uint(max_entries, XR_LANES_MAX);
+	__uint(max_entries, XR_CAPTURE_RING(XR_CAPTURES_MAX));
 	__type(key, __u32);
 	__array(
 		values, struct {
@@ -46,5 +47,22 @@ struct {
 			__uint(max_entries, XR_INBOX_SIZE);
 		});
 } xr_inboxes SEC(".maps");
+
+struct {
+	__uint(type, BPF_MAP_TYPE_ARRAY);
+	__uint(map_flags, BPF_F_MMAPABLE);
+	__uint(max_entries, 1);
+	__type(key, __u32);
+	__type(value, struct xr_flow_table);
+} xr_flows SEC(".maps");
+
+/* Every address in the namespace, for as long as there are default rules to keep from them. */
+struct {
+	__uint(type, BPF_MAP_TYPE_HASH);
+	__uint(map_flags, BPF_F_NO_PREALLOC);
+	__uint(max_entries, XR_HOST_IPS_MAX);
+	__type(key, union xr_gid);
+	__type(value, __u32);
+} xr_host_ips SEC(".maps");
 
 #endif

@@ -14,6 +14,14 @@ int xr_ring_install(const struct xr_maps *maps, enum xr_map map, __u32 index, __
 	return status ?: fd;
 }
 
+/* membarrier(2) says this more plainly, but fails on a host with nohz_full. */
+int xr_rings_wait_for_programs(const struct xr_maps *maps)
+{
+	int fd = xr_ring_install(maps, XR_MAP_INBOXES, XR_LANE_NONE, getpagesize());
+
+	return fd < 0 ? fd : close(fd);
+}
+
 __u32 xr_ring_id(const struct xr_maps *maps, enum xr_map map, __u32 index)
 {
 	__u32 id = 0;

@@ -11,6 +11,9 @@
  */
 int xr_ring_install(const struct xr_maps *maps, enum xr_map map, __u32 index, __u32 size);
 
+/* Return once every run of an XDP program that had begun has ended: some milliseconds. */
+int xr_rings_wait_for_programs(const struct xr_maps *maps);
+
 /* The id of the ring at an index, or 0. */
 __u32 xr_ring_id(const struct xr_maps *maps, enum xr_map map, __u32 index);
 

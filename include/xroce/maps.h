@@ -102,6 +102,7 @@ struct xr_map_link {
 	X(xdp_drop_truncated, "frames that ended inside the base transport header")         \
 	X(xdp_drop_unknown_qp, "frames for a QPN that no process owns")                     \
 	X(xdp_drop_inbox, "copies that found no room in an inbox")                          \
+	X(xdp_drop_rule, "frames that a flow rule dropped")                                 \
 	X(xdp_drop_refused, "frames on a lane that were not RoCE between this host's GIDs")
 
 /* xr_counters, by slot and CPU. */

@@ -273,7 +273,7 @@ void xr_flows_read(const struct xr_flows *flows, __u16 node, struct xr_flow_rule
 	const __u32 order = stored->rank >> XR_FLOW_ID_BITS, levels = XR_FLOW_PRIORITY_MAX + 1;
 
 	*rule = (struct xr_flow_rule){
-		.id = stored->rank & ((1ULL << XR_FLOW_ID_BITS) - 1),
+		.id = xr_flow_id_of(stored->rank),
 		.qpn = stored->qpn,
 		.tag = stored->tag,
 		.priority = order % levels,

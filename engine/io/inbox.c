@@ -1,44 +1,30 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-/* libbpf has a reader of ring buffers, but applications are not to depend on libbpf. */
 #include "engine/io/inbox.h"
 
-#include <errno.h>
-#include <linux/bpf.h>
 #include <linux/if_ether.h>
-#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
 #include <unistd.h>
 
+#include "engine/io/bpf_ring.h"
+#include "engine/io/internal.h"
 #include "xroce/inbox.h"
 
 #define BATCH 64
-#define RECORD_ALIGN 8
+/* While frames come closer together than this, looking for the next costs less than a wake-up. */
+#define LINGER_NS (20 * XR_USEC)
 
 struct inbox {
 	struct xr_source source;
-	LIST_ENTRY(inbox) entry;
-	const struct xr_engine *engine;
-	unsigned long *consumed;       /* a page of its own */
-	const unsigned long *produced; /* likewise, and then the data, mapped twice over */
-	const uint8_t *data;
+	struct xr_bpf_ring ring;
+	uint64_t last_frame_at;
+	uint64_t linger_until;
 };
-
-static pthread_mutex_t inboxes_lock = PTHREAD_MUTEX_INITIALIZER;
-static LIST_HEAD(, inbox) inboxes;
-
-static size_t ring_span(void)
-{
-	return getpagesize() + 2 * (size_t)XR_INBOX_SIZE;
-}
 
 static bool pending(const struct xr_source *source)
 {
-	const struct inbox *inbox = container_of(source, struct inbox, source);
-
-	return READ_ONCE(*inbox->produced) != READ_ONCE(*inbox->consumed);
+	return xr_bpf_ring_pending(&container_of(source, struct inbox, source)->ring);
 }
 
 /* The ring is read-only, and the core may write to a frame. */
@@ -61,55 +47,27 @@ static void deliver(struct xr_core *core, const struct xr_inbox_header *header, 
 
 static void receive(struct xr_source *source, struct xr_core *core, uint64_t now)
 {
-	const struct inbox *inbox = container_of(source, struct inbox, source);
-	/* Pairs with the kernel's release: every record below this has its length word. */
-	unsigned long end = __atomic_load_n(inbox->produced, __ATOMIC_ACQUIRE);
-	unsigned long at = *inbox->consumed;
+	struct inbox *inbox = container_of(source, struct inbox, source);
+	const struct xr_inbox_header *header;
+	uint32_t len, frames = 0;
 
-	for (int budget = BATCH; budget && at != end; budget--) {
-		const uint8_t *record = inbox->data + at % XR_INBOX_SIZE;
-		/* Orders the reads of the frame after the kernel has finished writing it. */
-		uint32_t len = __atomic_load_n((const uint32_t *)record, __ATOMIC_ACQUIRE);
-
-		if (len & BPF_RINGBUF_BUSY_BIT)
-			break;
-		deliver(core, (const void *)(record + BPF_RINGBUF_HDR_SZ), len, now);
-		at += ROUND_UP(BPF_RINGBUF_HDR_SZ + len, RECORD_ALIGN);
+	for (; frames < BATCH && (header = xr_bpf_ring_next(&inbox->ring, &len)); frames++)
+		deliver(core, header, len, now);
+	if (frames) {
+		if (now < inbox->last_frame_at + LINGER_NS)
+			inbox->linger_until = now + LINGER_NS;
+		inbox->last_frame_at = now;
 	}
-	/* A full barrier: either the kernel sees that we have caught up, or we see its record. */
-	__atomic_store_n(inbox->consumed, at, __ATOMIC_SEQ_CST);
-}
-
-static void destroy(struct inbox *inbox)
-{
-	if (inbox->consumed != MAP_FAILED)
-		munmap(inbox->consumed, getpagesize());
-	if (inbox->produced != MAP_FAILED)
-		munmap((void *)inbox->produced, ring_span());
-	close(inbox->source.fd);
-	free(inbox);
+	xr_bpf_ring_release(&inbox->ring, now < inbox->linger_until);
 }
 
 static void release(struct xr_source *source)
 {
 	struct inbox *inbox = container_of(source, struct inbox, source);
 
-	pthread_mutex_lock(&inboxes_lock);
-	LIST_REMOVE(inbox, entry);
-	pthread_mutex_unlock(&inboxes_lock);
-	destroy(inbox);
-}
-
-static int map_ring(struct inbox *inbox)
-{
-	int fd = inbox->source.fd, page = getpagesize();
-
-	inbox->consumed = mmap(NULL, page, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
-	inbox->produced = mmap(NULL, ring_span(), PROT_READ, MAP_SHARED, fd, page);
-	if (inbox->consumed == MAP_FAILED || inbox->produced == MAP_FAILED)
-		return -errno;
-	inbox->data = (const uint8_t *)inbox->produced + page;
-	return 0;
+	xr_bpf_ring_unmap(&inbox->ring);
+	close(source->fd);
+	free(inbox);
 }
 
 /* Takes fd. */
@@ -122,12 +80,11 @@ static int adopt(struct xr_engine *engine, int fd)
 		close(fd);
 		return -ENOMEM;
 	}
-	*inbox = (struct inbox){ .source = { fd, pending, receive }, .engine = engine };
-	status = map_ring(inbox) ?: xr_engine_add_source(engine, &inbox->source, release);
+	*inbox = (struct inbox){ .source = { fd, pending, receive } };
+	status = xr_bpf_ring_map(&inbox->ring, fd, XR_INBOX_SIZE) ?:
+			 xr_engine_add_source(engine, &inbox->source, release);
 	if (status)
-		destroy(inbox);
-	else
-		LIST_INSERT_HEAD(&inboxes, inbox, entry);
+		release(&inbox->source);
 	return status;
 }
 
@@ -145,16 +102,22 @@ static int create(struct xr_engine *engine, char *error)
 	return status;
 }
 
+static bool has_inbox(struct xr_engine *engine)
+{
+	bool found = false;
+
+	xr_engine_lock(engine);
+	for (uint32_t i = 0; i < engine->source_count; i++)
+		found |= engine->sources[i]->receive == receive;
+	xr_engine_unlock(engine);
+	return found;
+}
+
 int xr_inbox_open(struct xr_engine *engine, char *error)
 {
-	const struct inbox *inbox;
-	int status;
+	const int state = xr_slow_lock(&engine->setup_lock);
+	const int status = has_inbox(engine) ? 0 : create(engine, error);
 
-	pthread_mutex_lock(&inboxes_lock);
-	LIST_FOREACH(inbox, &inboxes, entry)
-		if (inbox->engine == engine)
-			break;
-	status = inbox ? 0 : create(engine, error);
-	pthread_mutex_unlock(&inboxes_lock);
+	xr_slow_unlock(&engine->setup_lock, state);
 	return status;
 }

@@ -101,6 +101,11 @@ static inline __u64 xr_flow_rank(const struct xr_flow_rule *rule)
 	return (order * (XR_FLOW_PRIORITY_MAX + 1) + rule->priority) << XR_FLOW_ID_BITS | rule->id;
 }
 
+static inline __u64 xr_flow_id_of(__u64 rank)
+{
+	return rank & ((1ULL << XR_FLOW_ID_BITS) - 1);
+}
+
 /* Whether a frame that matches is tried against no further rule. */
 static inline bool xr_flow_is_final(const struct xr_flow_rule *rule)
 {

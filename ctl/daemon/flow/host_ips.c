@@ -1,0 +1,50 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "ctl/daemon/flow/host_ips.h"
+
+#include <errno.h>
+
+#include "ctl/daemon/flow/rules.h"
+#include "ctl/daemon/host.h"
+#include "ctl/daemon/loop.h"
+#include "ctl/daemon/netdev.h"
+#include "ctl/daemon/service.h"
+#include "loader/host_ips.h"
+
+int xr_host_ips_update(struct xr_error *error)
+{
+	const __u32 stamp = xr_loop_now() / XR_USEC;
+	int status = 0;
+
+	xr_for_each_address(address)
+		status = xr_host_ips_add(&xr_host.maps, &address->gid, stamp) ?: status;
+	xr_host_ips_prune(&xr_host.maps, stamp);
+	if (status)
+		return xr_fail(error, -ENOMEM,
+			       "default rules cannot spare more than %d addresses of the host",
+			       XR_HOST_IPS_MAX);
+	return 0;
+}
+
+static bool has_default_rules(void)
+{
+	for (__u32 slot = 0; xr_flows.table && slot < XR_DEVICES_MAX; slot++)
+		if (xr_flows.table->defaults[slot])
+			return true;
+	return false;
+}
+
+static void follow(void)
+{
+	struct xr_error error;
+
+	if (has_default_rules() && xr_host_ips_update(&error))
+		xr_log("%s", error.text);
+}
+
+static void device_changed(struct xr_device *device, const struct xr_device_info *old)
+{
+	follow();
+}
+
+static struct xr_service host_ip_service = { .tick = follow, .device_changed = device_changed };
+XR_SERVICE(host_ip_service);

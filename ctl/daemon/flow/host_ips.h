@@ -1,0 +1,11 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* The map xr_host_ips, which follows the namespace's addresses while there are default rules. */
+#ifndef XR_DAEMON_FLOW_HOST_IPS_H
+#define XR_DAEMON_FLOW_HOST_IPS_H
+
+#include "loader/error.h"
+
+/* Before a default rule is added. */
+int xr_host_ips_update(struct xr_error *error);
+
+#endif

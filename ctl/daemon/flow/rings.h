@@ -1,0 +1,15 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* The rings in xr_inboxes. Each is kernel memory, so it counts against its user until it is freed.
+ */
+#ifndef XR_DAEMON_FLOW_RINGS_H
+#define XR_DAEMON_FLOW_RINGS_H
+
+#include "ctl/daemon/request.h"
+
+/* Put a new ring at an index, and reply with it. */
+int xr_rings_issue(struct xr_request *request, __u32 index, __u32 size);
+
+/* Once this returns, XDP has finished with the ring that was there. */
+void xr_rings_withdraw(__u32 index);
+
+#endif

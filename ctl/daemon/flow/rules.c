@@ -1,0 +1,250 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "ctl/daemon/flow/rules.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+#include "ctl/daemon/device.h"
+#include "ctl/daemon/flow/host_ips.h"
+#include "ctl/daemon/hash.h"
+#include "ctl/daemon/host.h"
+#include "ctl/daemon/lane.h"
+#include "ctl/daemon/quota.h"
+#include "ctl/daemon/service.h"
+#include "ctl/daemon/session.h"
+
+struct rule {
+	__u64 id;
+	__u16 node;
+	__u32 uid;
+	LIST_ENTRY(rule) lane_entry;
+	UT_hash_handle hh;
+};
+
+struct xr_flows xr_flows;
+
+static struct rule *rules;
+static LIST_HEAD(, rule) by_lane[XR_LANES_MAX];
+static struct xr_quota quota = { "flow rules", XR_FLOW_NODES / 2 };
+
+static __u16 order[XR_FLOW_NODES];
+static bool order_is_current;
+
+static const struct xr_flow_node *node_of(const struct rule *rule)
+{
+	return &xr_flows.table->nodes[rule->node];
+}
+
+static struct rule *find(__u64 id)
+{
+	struct rule *rule;
+
+	HASH_FIND(hh, rules, &id, sizeof(id), rule);
+	return rule;
+}
+
+static int index_rule(__u16 node, __u32 uid)
+{
+	struct rule *rule = calloc(1, sizeof(*rule));
+
+	if (!rule)
+		return -ENOMEM;
+	*rule = (struct rule){ xr_flow_id_of(xr_flows.table->nodes[node].rank), node, uid };
+	HASH_ADD(hh, rules, id, sizeof(rule->id), rule);
+	if (!XR_HASH_ADDED(rule)) {
+		free(rule);
+		return -ENOMEM;
+	}
+	LIST_INSERT_HEAD(&by_lane[node_of(rule)->lane], rule, lane_entry);
+	order_is_current = false;
+	return 0;
+}
+
+/* Take charge of a rule that is in the table, or else take it out again. */
+static int enlist(__u16 node, struct xr_error *error)
+{
+	const struct xr_flow_node *stored = &xr_flows.table->nodes[node];
+	const __u32 uid =
+		stored->flags & XR_FLOW_OPERATOR ? 0 : xr_lane_by_number(stored->lane)->owner.uid;
+	int status = xr_quota_charge(&quota, uid, error);
+
+	if (!status && index_rule(node, uid)) {
+		xr_quota_refund(&quota, uid);
+		status = xr_fail(error, -ENOMEM, "xroced is out of memory");
+	}
+	if (status)
+		xr_flows_remove(&xr_flows, node);
+	return status ? -ENOMEM : 0;
+}
+
+int xr_rules_add(const struct xr_device *device, struct xr_flow_rule *rule,
+		 const struct xr_lane *lane, bool by_operator, struct xr_error *error)
+{
+	const struct xr_flow_owner owner = {
+		.cookie = lane ? lane->owner.cookie : 0,
+		.lane = lane ? lane->number : XR_LANE_NONE,
+		.by_operator = by_operator,
+	};
+	int node = rule->type > XR_FLOW_NORMAL ? xr_host_ips_update(error) : 0;
+
+	if (!node)
+		node = xr_flows_add(&xr_flows, device->slot, rule, &owner, error);
+	return node < 0 ? node : enlist(node, error);
+}
+
+const struct xr_flow_node *xr_rules_find(const struct xr_device *device, __u64 id)
+{
+	const struct rule *rule = find(id);
+
+	return rule && node_of(rule)->slot == device->slot ? node_of(rule) : NULL;
+}
+
+static void destroy(struct rule *rule)
+{
+	xr_flows_remove(&xr_flows, rule->node);
+	xr_quota_refund(&quota, rule->uid);
+	LIST_REMOVE(rule, lane_entry);
+	HASH_DEL(rules, rule);
+	free(rule);
+	order_is_current = false;
+}
+
+void xr_rules_remove(__u64 id)
+{
+	destroy(find(id));
+}
+
+void xr_rules_remove_qp(const struct xr_lane *lane, __u32 qpn)
+{
+	for (struct rule *next, *rule = LIST_FIRST(&by_lane[lane->number]); rule; rule = next) {
+		next = LIST_NEXT(rule, lane_entry);
+		if (!qpn || node_of(rule)->qpn == qpn)
+			destroy(rule);
+	}
+}
+
+void xr_rules_describe(const struct xr_flow_node *node, struct xr_flow_info *info)
+{
+	const struct xr_lane *lane = xr_lane_by_number(node->lane);
+
+	*info = (struct xr_flow_info){
+		.hits = { READ_ONCE(node->hits.packets), READ_ONCE(node->hits.bytes) },
+		.by_operator = !!(node->flags & XR_FLOW_OPERATOR),
+	};
+	xr_flows_read(&xr_flows, node - xr_flows.table->nodes, &info->rule);
+	if (info->by_operator)
+		return;
+	if (lane->session)
+		info->owner = lane->session->process;
+	else
+		info->owner = (struct xr_process){ .pid = lane->owner.pid, .uid = lane->owner.uid };
+}
+
+static __u64 rank_of(__u16 node)
+{
+	return xr_flows.table->nodes[node].rank;
+}
+
+static int compare_ranks(const void *a, const void *b)
+{
+	const __u64 left = rank_of(*(const __u16 *)a), right = rank_of(*(const __u16 *)b);
+
+	return (left > right) - (left < right);
+}
+
+static void put_in_order(void)
+{
+	size_t count = 0;
+
+	for (const struct rule *rule = rules; rule; rule = rule->hh.next)
+		order[count++] = rule->node;
+	qsort(order, count, sizeof(*order), compare_ranks);
+	order[count] = 0;
+	order_is_current = true;
+}
+
+const __u16 *xr_rules_from(__u64 rank)
+{
+	size_t low = 0, high = HASH_COUNT(rules);
+
+	if (!order_is_current)
+		put_in_order();
+	while (low < high) {
+		size_t middle = (low + high) / 2;
+
+		if (rank_of(order[middle]) < rank)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return order + low;
+}
+
+static bool slot_is_used(__u32 slot, const struct xr_device *but)
+{
+	const struct xr_device *device;
+
+	TAILQ_FOREACH(device, &xr_devices, entry)
+		if (device->slot == slot)
+			return device != but;
+	return false;
+}
+
+static bool is_abandoned(const struct xr_flow_node *node, const struct xr_device *removed)
+{
+	const struct xr_lane *lane = xr_lane_by_number(node->lane);
+
+	if (lane && (!lane->owner.device_id || lane->owner.cookie != node->cookie))
+		return true;
+	return !slot_is_used(node->slot, removed);
+}
+
+static void sweep(struct xr_device *removed)
+{
+	struct rule *rule, *next;
+
+	HASH_ITER(hh, rules, rule, next)
+		if (is_abandoned(node_of(rule), removed))
+			destroy(rule);
+}
+
+/* A process that died while there was no daemon had no session to close. */
+static void tick(void)
+{
+	sweep(NULL);
+}
+
+static void session_closed(struct xr_session *session)
+{
+	if (session->lane)
+		xr_rules_remove_qp(session->lane, 0);
+}
+
+/* By the first device, the maps are open and all that an earlier daemon left is known. */
+static int open_table(struct xr_device *device, struct xr_error *error)
+{
+	int status;
+
+	if (xr_flows.table)
+		return 0;
+	status = xr_flows_open(&xr_flows, &xr_host.maps);
+	if (status)
+		return xr_fail(error, status, "cannot map the flow table: %m");
+	for (__u32 node = 1; !status && node < XR_FLOW_NODES; node++) {
+		if (!xr_flows_is_rule(&xr_flows, node))
+			continue;
+		if (is_abandoned(&xr_flows.table->nodes[node], NULL))
+			xr_flows_remove(&xr_flows, node);
+		else
+			status = enlist(node, error);
+	}
+	return status;
+}
+
+static struct xr_service rule_service = {
+	.tick = tick,
+	.device_added = open_table,
+	.device_removed = sweep,
+	.session_closed = session_closed,
+};
+XR_SERVICE(rule_service);

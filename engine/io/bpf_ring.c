@@ -1,0 +1,69 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "engine/io/bpf_ring.h"
+
+#include <errno.h>
+#include <linux/bpf.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "engine/io/mapping.h"
+
+#define RECORD_ALIGN 8
+
+static size_t span(const struct xr_bpf_ring *ring)
+{
+	return getpagesize() + 2 * (size_t)ring->size;
+}
+
+/* xr_map() chooses the place, but its mappings are writable, which the kernel refuses here. */
+int xr_bpf_ring_map(struct xr_bpf_ring *ring, int fd, uint32_t size)
+{
+	const int page = getpagesize();
+	int status;
+
+	*ring = (struct xr_bpf_ring){ .size = size, .consumed = xr_map(page, fd, 0) };
+	ring->produced = ring->consumed ? xr_map(span(ring), -1, 0) : NULL;
+	if (ring->produced && mmap((void *)ring->produced, span(ring), PROT_READ,
+				   MAP_SHARED | MAP_FIXED, fd, page) != MAP_FAILED) {
+		ring->data = (const uint8_t *)ring->produced + page;
+		return 0;
+	}
+	status = -errno;
+	xr_bpf_ring_unmap(ring);
+	return status;
+}
+
+void xr_bpf_ring_unmap(struct xr_bpf_ring *ring)
+{
+	if (ring->consumed)
+		munmap(ring->consumed, getpagesize());
+	if (ring->produced)
+		munmap((void *)ring->produced, span(ring));
+	*ring = (struct xr_bpf_ring){};
+}
+
+const void *xr_bpf_ring_next(struct xr_bpf_ring *ring, uint32_t *len)
+{
+	const uint8_t *record = ring->data + (ring->at & (ring->size - 1));
+
+	/* Pairs with the kernel's release: every record below that has its length word. */
+	if (ring->at == ring->end)
+		ring->end = __atomic_load_n(ring->produced, __ATOMIC_ACQUIRE);
+	if (ring->at == ring->end)
+		return NULL;
+	/* Orders the reads of the record after the kernel has finished writing it. */
+	*len = __atomic_load_n((const uint32_t *)record, __ATOMIC_ACQUIRE);
+	if (*len & BPF_RINGBUF_BUSY_BIT)
+		return NULL;
+	ring->at += ROUND_UP(BPF_RINGBUF_HDR_SZ + *len, RECORD_ALIGN);
+	return record + BPF_RINGBUF_HDR_SZ;
+}
+
+void xr_bpf_ring_release(struct xr_bpf_ring *ring, bool stay_pending)
+{
+	const unsigned long told = ring->at - (stay_pending ? RECORD_ALIGN : 0);
+
+	/* A full barrier: either the kernel sees that we have caught up, or we see its record. */
+	if (*ring->consumed != told)
+		__atomic_store_n(ring->consumed, told, __ATOMIC_SEQ_CST);
+}

@@ -14,8 +14,10 @@
 
 #include "engine/io/internal.h"
 
-#define TICK_NS XR_MSEC
-#define EAGER_TURNS 128
+#define EAGER_TURNS_MIN 64
+#define EAGER_TURNS_MAX 65536
+/* A stall so soon after the last eager turn shows that there were too few. */
+#define RELAPSE_NS (3 * XR_TICK_NS)
 
 uint64_t xr_clock_ns(void)
 {
@@ -74,20 +76,19 @@ struct xr_core *xr_engine_lock(struct xr_engine *engine)
 	return engine->core;
 }
 
-/* See to it that the thread wakes in time. A running tick is left to stop itself. */
+/*
+ * See to it that the thread wakes in time. Setting a timer costs as much as a round trip, so while
+ * it ticks, a deadline waits for the next tick unless there is work now and nobody coming to do it.
+ */
 static void set_backstop(struct xr_engine *engine, uint64_t deadline)
 {
 	struct xr_handover *handover = &engine->handover;
+	const bool watched = handover->armed || handover->has_driver;
 
-	if (!handover->armed && !handover->has_driver) {
-		if (!handover->ticking)
-			xr_handover_set_timer(engine, xr_clock_ns() + TICK_NS, TICK_NS);
-	} else if (handover->ticking) {
-		if (handover->armed && (!deadline || xr_core_holds_acks(engine->core)))
-			xr_handover_set_timer(engine, deadline, 0);
-	} else if (deadline < handover->timer_at) {
-		xr_handover_set_timer(engine, deadline, 0);
-	}
+	if (watched && !deadline && handover->timer_at)
+		xr_handover_set_timer(engine, 0, XR_TICK_NS);
+	else if (!handover->ticking && (!watched || deadline < handover->timer_at))
+		xr_handover_set_timer(engine, xr_clock_ns() + XR_TICK_NS, XR_TICK_NS);
 }
 
 void xr_engine_unlock(struct xr_engine *engine)
@@ -123,10 +124,13 @@ static void control_all(struct xr_engine *engine, int op)
 
 void xr_handover_arm(struct xr_engine *engine, bool armed)
 {
-	engine->handover.empty_polls = 0;
+	engine->handover.polls = 0;
 	if (engine->handover.armed == armed || engine->inert)
 		return;
 	WRITE_ONCE(engine->handover.armed, armed);
+	if (!engine->handover.timer_at)
+		engine->handover.timer_at =
+			1; /* a wake-up that found us disarmed was for nothing */
 	control_all(engine, EPOLL_CTL_MOD);
 }
 
@@ -142,10 +146,16 @@ void xr_handover_register(struct xr_engine *engine)
 	control_all(engine, EPOLL_CTL_ADD);
 }
 
-void xr_handover_stalled(struct xr_engine *engine)
+void xr_handover_stalled(struct xr_engine *engine, uint64_t now)
 {
-	engine->handover.eager = EAGER_TURNS;
-	engine->handover.wait_credit = 0;
+	struct xr_handover *handover = &engine->handover;
+
+	if (now < handover->eager_ended_at + RELAPSE_NS)
+		handover->eager_turns = MIN(2 * handover->eager_turns, EAGER_TURNS_MAX);
+	else if (!handover->eager)
+		handover->eager_turns = EAGER_TURNS_MIN;
+	handover->eager = handover->eager_turns;
+	handover->wait_credit = 0;
 }
 
 bool xr_handover_pending(const struct xr_engine *engine)
@@ -170,6 +180,7 @@ unsigned int xr_handover_progress(struct xr_engine *engine, uint64_t now)
 	}
 	xr_port_transmit(engine->port, now);
 	engine->handover.gathered = 0;
+	engine->handover.active |= frames;
 	return frames;
 }
 

@@ -5,9 +5,12 @@
 
 #include "engine/io/internal.h"
 
-/* So many empty polls, each within the gap of the last, show that the application is spinning. */
-#define SPIN_POLLS 4
-#define SPIN_POLLS_AFTER_ARMING 64
+/*
+ * So many polls show that an application which was expected to leave is spinning after all: one
+ * that has made us eager, or that has asked for a completion event.
+ */
+#define SPIN_POLLS_EAGER 4
+#define SPIN_POLLS_ASLEEP 64
 #define SPIN_GAP_NS (20 * XR_USEC)
 
 /* An application that spins on nothing for so long may be keeping its peer off the CPU. */
@@ -62,15 +65,20 @@ static bool poll_is_idle(struct xr_engine *engine, uint64_t now)
 	return true;
 }
 
-static void note_empty_poll(struct xr_engine *engine, uint64_t now)
+/* The application polls while the sockets are armed. */
+static void note_poll(struct xr_engine *engine, uint64_t now)
 {
 	struct xr_handover *handover = &engine->handover;
+	uint32_t needed = handover->eager ? SPIN_POLLS_EAGER : 1;
 
-	if (now - READ_ONCE(handover->last_call) > SPIN_GAP_NS)
-		handover->empty_polls = 0;
-	if (++handover->empty_polls < (handover->app_sleeps ? SPIN_POLLS_AFTER_ARMING : SPIN_POLLS))
+	if (handover->app_sleeps)
+		needed = SPIN_POLLS_ASLEEP;
+	else if (now > READ_ONCE(handover->last_call) + SPIN_GAP_NS)
+		handover->polls = 0;
+	if (++handover->polls < needed)
 		return;
 	handover->app_sleeps = false;
+	WRITE_ONCE(handover->last_call, now);
 	xr_handover_arm(engine, false);
 }
 
@@ -79,29 +87,27 @@ static void note_departure(struct xr_engine *engine)
 {
 	struct xr_handover *handover = &engine->handover;
 
-	if (likely(!handover->eager) || handover->armed)
+	if (likely(!handover->eager))
 		return;
-	handover->eager--;
+	if (!--handover->eager)
+		handover->eager_ended_at = xr_clock_ns();
 	xr_handover_arm(engine, true);
 }
 
 int xr_engine_poll_cq(struct xr_engine *engine, struct xr_cq *cq, int max, struct ibv_wc *wc,
 		      struct xr_wc_extra *extra)
 {
+	const bool empty = xr_cq_is_empty(cq);
+	const uint64_t now = empty ? xr_clock_ns() : 0;
 	int count;
 
-	if (xr_cq_is_empty(cq)) {
-		const uint64_t now = xr_clock_ns();
-
-		if (poll_is_idle(engine, now))
-			return 0;
-		xr_engine_lock(engine);
-		if (engine->handover.armed)
-			note_empty_poll(engine, now);
+	if (empty && poll_is_idle(engine, now))
+		return 0;
+	xr_engine_lock(engine);
+	if (unlikely(engine->handover.armed))
+		note_poll(engine, now ?: xr_clock_ns());
+	if (empty)
 		drive(engine, now);
-	} else {
-		xr_engine_lock(engine);
-	}
 	count = xr_cq_poll(cq, max, wc, extra);
 	if (count)
 		note_departure(engine);

@@ -9,6 +9,7 @@
 #include "engine/io/engine.h"
 #include "engine/io/port.h"
 
+#define XR_TICK_NS XR_MSEC
 #define XR_SOURCES_MAX 4
 #define XR_WAIT_FDS_MAX (XR_SOCKETS_MAX + 1 + XR_SOURCES_MAX)
 
@@ -28,12 +29,15 @@ struct xr_handover {
 	bool ticking;
 
 	bool thread_busy; /* it is awake, and will set its own timer */
+	bool active;	  /* frames have come since the last tick */
 	bool app_sleeps;  /* it has asked for a completion event, and waits outside the library */
 	bool has_driver;  /* a thread sleeps on the sockets in xr_engine_wait() */
 	uint32_t bystanders; /* others sleep there */
 	uint32_t wait_credit;
-	uint32_t empty_polls;
-	uint32_t eager;
+	uint32_t polls; /* since the sockets were armed */
+	uint32_t eager; /* turns left */
+	uint32_t eager_turns;
+	uint64_t eager_ended_at;
 	uint32_t gathered;
 	uint64_t timer_at;
 	int epoll_fd;
@@ -99,7 +103,7 @@ void xr_handover_unregister(struct xr_engine *engine);
 void xr_handover_register(struct xr_engine *engine);
 
 /* The thread has found work that the application left waiting. */
-void xr_handover_stalled(struct xr_engine *engine);
+void xr_handover_stalled(struct xr_engine *engine, uint64_t now);
 void xr_handover_set_timer(struct xr_engine *engine, uint64_t when, uint64_t interval);
 
 /* One batch in, one batch out. Returns the frames received. */

@@ -8,9 +8,9 @@
 #include "engine/io/internal.h"
 
 /* An application that has not called for so long has gone. */
-#define ABSENCE_NS (100 * XR_USEC)
+#define ABSENCE_NS (XR_TICK_NS / 2)
 /* While frames keep coming, waiting so long for the next costs less than to be woken for it. */
-#define SPIN_NS (50 * XR_USEC)
+#define SPIN_NS (200 * XR_USEC)
 #define SPIN_BACKOFF_MAX 256
 #define SHIFT_NS (10 * XR_MSEC)
 #define HIGHEST_PRIORITY (-20)
@@ -71,40 +71,51 @@ static void work(struct xr_engine *engine)
 		more &= handover->armed || handover->has_driver;
 	}
 	handover->thread_busy = false;
-	if (received && handover->eager)
-		xr_handover_stalled(engine);
+}
+
+/* With the lock held. The tick goes on for as long as frames come or a deadline is near. */
+static void plan_sleep(struct xr_engine *engine, uint64_t now)
+{
+	struct xr_handover *handover = &engine->handover;
+	const uint64_t deadline = xr_port_deadline(engine->port);
+
+	if (!handover->active && deadline >= now + XR_TICK_NS)
+		xr_handover_set_timer(engine, deadline, 0);
+	handover->active = false;
 }
 
 /* With the lock held. */
-static void take_over(struct xr_engine *engine)
+static void take_over(struct xr_engine *engine, bool expired)
 {
 	struct xr_handover *handover = &engine->handover;
 	const uint64_t now = xr_clock_ns();
 
-	if (!handover->ticking && handover->timer_at <= now)
-		handover->timer_at = XR_NEVER;
+	if (expired)
+		handover->timer_at = handover->ticking ? now + XR_TICK_NS : XR_NEVER;
 	if (app_is_driving(handover, now))
 		return;
 	if (!handover->armed && !handover->has_driver) {
 		if (xr_handover_pending(engine) || !xr_port_deadline(engine->port))
-			xr_handover_stalled(engine);
+			xr_handover_stalled(engine, now);
 		xr_handover_arm(engine, true);
 	}
-	if (handover->ticking)
-		xr_handover_set_timer(engine, XR_NEVER, 0);
-	if (handover->armed || xr_port_deadline(engine->port) <= now) {
+	if (xr_port_deadline(engine->port) <= now ||
+	    (handover->armed && xr_handover_pending(engine))) {
 		engine->status->counters.thread_wakeups++;
 		work(engine);
 	}
+	if (expired && (handover->armed || handover->has_driver))
+		plan_sleep(engine, now);
 }
 
-static void wait_for_work(struct xr_engine *engine)
+/* True if the timer has expired. */
+static bool wait_for_work(struct xr_engine *engine)
 {
 	struct xr_handover *handover = &engine->handover;
 	struct epoll_event events[EVENTS_MAX];
 	int count =
 		epoll_wait(handover->epoll_fd, events, EVENTS_MAX, xr_client_timeout_ms(engine));
-	uint64_t expiries;
+	uint64_t expiries = 0;
 
 	for (int i = 0; i < count; i++) {
 		if (events[i].data.fd == handover->timer_fd)
@@ -113,6 +124,7 @@ static void wait_for_work(struct xr_engine *engine)
 			xr_client_read_events(engine);
 	}
 	xr_client_resume(engine);
+	return expiries;
 }
 
 static void *run(void *arg)
@@ -124,14 +136,15 @@ static void *run(void *arg)
 	setpriority(PRIO_PROCESS, gettid(), HIGHEST_PRIORITY);
 
 	for (bool stopping = false; !stopping;) {
-		wait_for_work(engine);
+		const bool expired = wait_for_work(engine);
+
 		if (READ_ONCE(engine->handover.ticking) && !READ_ONCE(engine->stopping) &&
 		    app_is_driving(&engine->handover, xr_clock_ns()))
 			continue;
 		xr_engine_lock(engine);
 		stopping = engine->stopping;
 		if (!stopping)
-			take_over(engine);
+			take_over(engine, expired);
 		xr_engine_unlock(engine);
 	}
 	return NULL;
@@ -162,7 +175,7 @@ void xr_thread_stop(struct xr_engine *engine)
 	xr_engine_lock(engine);
 	WRITE_ONCE(engine->stopping, true);
 	/* Periodic, so that the thread cannot miss it. */
-	xr_handover_set_timer(engine, 0, XR_MSEC);
+	xr_handover_set_timer(engine, 0, XR_TICK_NS);
 	pthread_mutex_unlock(&engine->lock);
 	pthread_join(engine->thread, NULL);
 	engine->has_thread = false;

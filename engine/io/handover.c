@@ -85,7 +85,7 @@ static void set_backstop(struct xr_engine *engine, uint64_t deadline)
 	struct xr_handover *handover = &engine->handover;
 	const bool watched = handover->armed || handover->has_driver;
 
-	if (watched && !deadline && handover->timer_at)
+	if (watched && !deadline && !handover->gathered && handover->timer_at)
 		xr_handover_set_timer(engine, 0, XR_TICK_NS);
 	else if (!handover->ticking && (!watched || deadline < handover->timer_at))
 		xr_handover_set_timer(engine, xr_clock_ns() + XR_TICK_NS, XR_TICK_NS);
@@ -124,9 +124,9 @@ static void control_all(struct xr_engine *engine, int op)
 
 void xr_handover_arm(struct xr_engine *engine, bool armed)
 {
-	engine->handover.polls = 0;
 	if (engine->handover.armed == armed || engine->inert)
 		return;
+	engine->handover.polls = 0;
 	WRITE_ONCE(engine->handover.armed, armed);
 	if (!engine->handover.timer_at)
 		engine->handover.timer_at =

@@ -28,11 +28,19 @@ static void drive(struct xr_engine *engine, uint64_t now)
 	WRITE_ONCE(engine->handover.yield_at, now + YIELD_AFTER_NS);
 }
 
-/* Requests gather only for an application that is known to come back and poll. */
-static bool gather(struct xr_handover *handover, const struct xr_qp *qp)
+/*
+ * Gathered requests leave at the next poll or, if the application is not expected to poll, when the
+ * ACK of those in flight wakes the thread.
+ */
+static bool gather(struct xr_engine *engine, const struct xr_qp *qp)
 {
-	return !handover->armed && !handover->eager && !handover->has_driver &&
-	       xr_qp_may_gather(qp) && ++handover->gathered < GATHER_POSTS_MAX;
+	struct xr_handover *handover = &engine->handover;
+
+	if (!xr_qp_may_gather(qp) || ++handover->gathered == GATHER_POSTS_MAX)
+		return false;
+	if (unlikely(handover->eager) && !handover->has_driver)
+		xr_handover_arm(engine, true);
+	return true;
 }
 
 int xr_engine_post_send(struct xr_engine *engine, struct xr_qp *qp, struct ibv_send_wr *wr,
@@ -42,7 +50,7 @@ int xr_engine_post_send(struct xr_engine *engine, struct xr_qp *qp, struct ibv_s
 
 	xr_engine_lock(engine);
 	err = xr_qp_post_send(qp, wr, bad, whole);
-	if (err || !gather(&engine->handover, qp))
+	if (err || !gather(engine, qp))
 		drive(engine, xr_clock_ns());
 	xr_engine_unlock(engine);
 	return err;
@@ -125,6 +133,7 @@ void xr_engine_arm_cq(struct xr_engine *engine, struct xr_cq *cq, bool solicited
 		handover->wait_credit--;
 	} else if (!handover->has_driver) {
 		handover->app_sleeps = true;
+		handover->polls = 0;
 		xr_handover_arm(engine, true);
 	}
 	xr_engine_unlock(engine);

@@ -21,11 +21,13 @@ static bool app_is_driving(const struct xr_handover *handover, uint64_t now)
 	return !READ_ONCE(handover->armed) && now < READ_ONCE(handover->last_call) + ABSENCE_NS;
 }
 
-/* With the lock held. An application that is about to answer may need this very CPU. */
-static bool should_spin(struct xr_engine *engine)
+/* With the lock held. An application that has just called, or is about to, may need this very CPU.
+ */
+static bool should_spin(struct xr_engine *engine, uint64_t now)
 {
 	if (engine->handover.app_sleeps || engine->handover.bystanders ||
-	    xr_core_holds_acks(engine->core))
+	    xr_core_holds_acks(engine->core) ||
+	    now < READ_ONCE(engine->handover.last_call) + ABSENCE_NS)
 		return false;
 	if (!engine->spin.skips)
 		return true;
@@ -63,7 +65,7 @@ static void work(struct xr_engine *engine)
 	for (uint64_t now = start; more && now - start < SHIFT_NS; now = xr_clock_ns()) {
 		received |= xr_handover_progress(engine, now) != 0;
 		more = xr_port_deadline(engine->port) <= now || xr_handover_pending(engine);
-		if (!more && !(received && should_spin(engine)))
+		if (!more && !(received && should_spin(engine, now)))
 			break;
 		xr_engine_unlock(engine);
 		more = more || spin(engine);

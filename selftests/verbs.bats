@@ -16,7 +16,7 @@ api() {
 }
 
 # sanitized FOLDER FLAGS GROUP...: with a library and a program that are built that way. It goes
-# without the preload, since a sanitizer's runtime must come first.
+# without "rdmactl run", which would give it the ordinary library.
 sanitized() {
 	local folder
 
@@ -83,11 +83,14 @@ sanitized() {
 	DEADLINE=300 api huge
 }
 
-@test "the library is clean under ASan and UBSan" {
+@test "the library is clean under ASan and UBSan, and such a program can use rdmactl run" {
 	sanitized sanitize '-fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer' \
 		operations errors events channels extended memory lifetimes arguments threads
+	run -0 verbs a setarch -R "$BUILD/sanitize/selftests/verbs/api" operations
 }
 
 @test "threads that share a device are clean under TSan" {
+	# TSan would set its handlers, through our instrumented sigaction(), before it is ready.
+	export TSAN_OPTIONS=handle_segv=0:handle_sigbus=0:handle_sigfpe=0
 	sanitized tsan -fsanitize=thread threads channels
 }

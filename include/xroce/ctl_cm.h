@@ -162,7 +162,7 @@ struct xr_cm_id_info {
 	X(mtu_mismatches, "requests refused, by either side, for their path MTU")       \
 	X(no_listener, "requests for a port that nobody listens on")                    \
 	X(refused_mads, "Gets and Sets that were answered as unsupported")              \
-	X(drop_backlog, "requests that found the backlog or the listener's quota full") \
+	X(drop_backlog, "requests left to come again, as for a full backlog")           \
 	X(drop_malformed, "MADs of the wrong length or with impossible values")         \
 	X(drop_unsupported, "MADs of a class, version or attribute that is not served") \
 	X(drop_unexpected, "messages for no connection, or for one in another state")   \

@@ -134,13 +134,17 @@ void *cm_id_request(struct cm_host *host, struct cm_conn *conn, const struct cm_
 	struct cm_id *id, *listener = find_listener(route, mad, &local, &remote);
 	struct xr_cm_msg msg;
 
-	if (!listener)
+	if (!listener) {
+		*busy = cm_ports_expect_listener(&cm_ports, mad->path.service_id >> 16, local.port,
+						 xr_loop_now());
 		return NULL;
+	}
 	*busy = listener->pending >= listener->backlog ||
 		cm_id_create(listener->client, cm_client_new_handle(listener->client), &id);
 	if (*busy)
 		return NULL;
 	listener->pending++;
+	id->accepted_on = cm_ports_accept(&listener->binding);
 	id->binding.space = listener->binding.space;
 	id->binding.flags = XR_CM_PASSIVE | (listener->binding.flags & XR_CM_DATAGRAM);
 	id->binding.local = id->local = local;

@@ -82,6 +82,8 @@ void cm_id_destroy(struct cm_id *id)
 {
 	cm_id_drop_route(id);
 	cm_ports_unbind(&cm_ports, &id->binding);
+	if (id->accepted_on)
+		cm_ports_release(&cm_ports, id->accepted_on);
 	HASH_DELETE(by_handle, id->client->ids, id);
 	HASH_DELETE(by_serial, all_ids, id);
 	xr_quota_refund(&quota, id->binding.uid);

@@ -37,6 +37,7 @@ struct cm_id {
 	sd_event_source *resolve_timer; /* while it is among route->waiters */
 	TAILQ_ENTRY(cm_id) waiter_link;
 
+	struct cm_port *accepted_on;
 	unsigned int backlog;
 	unsigned int pending; /* requests that the application has yet to take */
 

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include <errno.h>
+#include <rdma/rdma_cma.h>
 
 #include "ctl/daemon/cm/ports.h"
 #include "ctl/daemon/hash.h"
@@ -7,6 +8,8 @@
 struct cm_port {
 	uint32_t key;
 	LIST_HEAD(, cm_binding) bindings;
+	unsigned int accepted;
+	uint64_t expected_until; /* 0 until a request has found no listener */
 	UT_hash_handle hh;
 };
 
@@ -118,6 +121,14 @@ int cm_ports_bind(struct cm_ports *ports, struct cm_binding *binding, uint32_t r
 	return 0;
 }
 
+static void free_if_unused(struct cm_ports *ports, struct cm_port *port)
+{
+	if (!LIST_EMPTY(&port->bindings) || port->accepted)
+		return;
+	HASH_DEL(ports->table, port);
+	free(port);
+}
+
 void cm_ports_unbind(struct cm_ports *ports, struct cm_binding *binding)
 {
 	struct cm_port *port = binding->port;
@@ -127,10 +138,7 @@ void cm_ports_unbind(struct cm_ports *ports, struct cm_binding *binding)
 	LIST_REMOVE(binding, link);
 	binding->port = NULL;
 	binding->listening = false;
-	if (LIST_EMPTY(&port->bindings)) {
-		HASH_DEL(ports->table, port);
-		free(port);
-	}
+	free_if_unused(ports, port);
 }
 
 int cm_ports_listen(struct cm_binding *binding)
@@ -141,6 +149,7 @@ int cm_ports_listen(struct cm_binding *binding)
 		if (other != binding && other->listening && overlap(other, binding))
 			return -EADDRINUSE;
 	binding->listening = true;
+	binding->port->expected_until = 0;
 	return 0;
 }
 
@@ -156,4 +165,28 @@ struct cm_binding *cm_ports_find(const struct cm_ports *ports, uint16_t space,
 		if (binding->listening && covers(binding, to))
 			return binding;
 	return NULL;
+}
+
+struct cm_port *cm_ports_accept(const struct cm_binding *listener)
+{
+	listener->port->accepted++;
+	return listener->port;
+}
+
+void cm_ports_release(struct cm_ports *ports, struct cm_port *port)
+{
+	port->accepted--;
+	free_if_unused(ports, port);
+}
+
+bool cm_ports_expect_listener(struct cm_ports *ports, uint16_t space, uint16_t number, uint64_t now)
+{
+	/* A datagram service has no connections, so it is announced over those of its number. */
+	struct cm_port *port = port_find(ports, space == RDMA_PS_UDP ? RDMA_PS_TCP : space, number);
+
+	if (!port || !port->accepted)
+		return false;
+	if (!port->expected_until)
+		port->expected_until = now + CM_RELISTEN_GRACE;
+	return now < port->expected_until;
 }

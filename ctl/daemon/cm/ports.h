@@ -46,4 +46,17 @@ int cm_ports_listen(struct cm_binding *binding);
 struct cm_binding *cm_ports_find(const struct cm_ports *ports, uint16_t space,
 				 const struct xr_cm_addr *to);
 
+/* Count a connection as made on the listener's port, until it is released. It bars no bind. */
+struct cm_port *cm_ports_accept(const struct cm_binding *listener);
+void cm_ports_release(struct cm_ports *ports, struct cm_port *port);
+
+/*
+ * Whether a request that found no listener should be left to come again. A server that has closed
+ * its listener but kept its connections may tell its client over one of them to connect again, and
+ * only then listen. The kernel's listen is quick enough to win that race, and ours may not be.
+ */
+#define CM_RELISTEN_GRACE XR_SEC
+bool cm_ports_expect_listener(struct cm_ports *ports, uint16_t space, uint16_t number,
+			      uint64_t now);
+
 #endif

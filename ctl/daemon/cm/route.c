@@ -193,19 +193,22 @@ static bool can_be_sender(const union xr_gid *gid)
 	return !xr_cm_ip_is_any(gid) && !xr_cm_ip_is_loopback(gid) && !xr_gid_is_multicast(gid);
 }
 
+/* Every device has a QP 1, so what one sends to another of this host comes back to the sender. */
 void cm_route_deliver(struct cm_agent *agent, const struct cm_datagram *datagram)
 {
-	int sgid_index = xr_device_find_gid(agent->device, &datagram->to, datagram->vlan);
+	struct xr_device *device = agent->device;
+	int sgid_index = xr_devices_find_gid(&device, &datagram->to, datagram->vlan);
 	struct cm_route *route;
 
 	if (datagram->len != XR_MAD_LEN || !can_be_sender(&datagram->from)) {
 		agent->counters->drop_malformed++;
 		return;
 	}
-	if (sgid_index < 0) {
+	if (sgid_index < 0 || !cm_agent_of(device)) {
 		agent->counters->drop_no_route++;
 		return;
 	}
+	agent = cm_agent_of(device);
 	route = route_to_sender(agent, sgid_index, &datagram->from);
 	if (!route) {
 		agent->counters->drop_no_resources++;

@@ -120,6 +120,24 @@ static void requests_past_the_backlog_come_later(void **state)
 	assert_false(has_event(clients, 0));
 }
 
+static void a_server_may_listen_again_a_moment_late(void **state)
+{
+	struct rdma_cm_id *listener = listener_on(OWN4, RDMA_PS_TCP, 0);
+	struct rdma_cm_id *second = routed_to(OWN4, listener), *third = routed_to(OWN4, listener);
+	__be16 port = rdma_get_src_port(listener);
+
+	join(routed_to(OWN4, listener), NULL, NULL);
+	assert_ok(rdma_destroy_id(listener));
+	request(second);
+	listener = new_id(servers, RDMA_PS_TCP);
+	assert_ok(rdma_bind_addr(listener, address(OWN4, port)));
+	assert_ok(rdma_listen(listener, 0));
+	expect(servers, EVENT(CONNECT_REQUEST));
+	assert_ok(rdma_destroy_id(listener));
+	request(third);
+	assert_int_equal(expect(clients, EVENT(REJECTED))->status, 8);
+}
+
 static void a_child_of_a_fork_leaves_its_parent_alone(void **state)
 {
 	struct rdma_cm_id *listener = listener_on(OWN4, RDMA_PS_TCP, 0);
@@ -150,6 +168,7 @@ int run_channel_tests(void)
 		RIG_TEST(a_waiting_thread_can_be_cancelled),
 		RIG_TEST(a_listener_that_goes_rejects_what_it_had_not_taken),
 		RIG_TEST(requests_past_the_backlog_come_later),
+		RIG_TEST(a_server_may_listen_again_a_moment_late),
 		RIG_TEST(a_child_of_a_fork_leaves_its_parent_alone),
 	};
 

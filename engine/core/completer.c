@@ -26,6 +26,8 @@ static void advance(struct xr_qp *qp, uint32_t psn)
 	req->cautious = false;
 	req->rewound = false;
 	xr_recovery_restart(qp);
+	if (unlikely(req->cc.window == 1))
+		xr_recovery_pause(qp);
 	if (qp->sq.cursor != qp->sq.ring.head || req->repair_count)
 		xr_qp_wake(qp);
 }
@@ -74,7 +76,7 @@ static void overtaken(struct xr_qp *qp, uint32_t psn, const struct xr_packet *re
 			       (struct xr_range){ psn, psn + 1 }, response);
 		xr_qp_wake(qp);
 	} else if (!req->rewound) {
-		xr_congestion_signal(&req->cc, req->unacked, req->unsent);
+		xr_congestion_rewind(&req->cc, req->unacked, req->unsent);
 		xr_recovery_go_back(qp);
 	}
 }
@@ -183,7 +185,7 @@ static void receive_nak(struct xr_qp *qp, uint32_t psn, uint8_t syndrome)
 		qp->core->counters->rx_sequence_naks++;
 		if (req->rewound)
 			return;
-		xr_congestion_signal(&req->cc, req->unacked, req->unsent);
+		xr_congestion_rewind(&req->cc, req->unacked, req->unsent);
 		xr_recovery_go_back(qp);
 	}
 }

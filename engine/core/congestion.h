@@ -9,14 +9,18 @@
 #define XR_WINDOW_MAX 512
 
 struct xr_congestion {
-	uint32_t window;
-	uint32_t threshold; /* where slow start ends */
-	uint32_t growth;    /* packets acknowledged toward the next step */
-	uint32_t recover;   /* signals about PSNs before this one have been answered */
+	uint32_t window;     /* the share in whole packets, and at least one */
+	uint32_t share;	     /* in fractions of a packet */
+	uint32_t threshold;  /* the share at which slow start ends */
+	uint32_t recover;    /* signals about PSNs before this one have been answered */
+	uint8_t steps;	     /* how many ACKs, or parts of a READ, to ask for in each window */
+	uint8_t careful_for; /* round trips until the last sign of congestion is forgotten */
+	uint8_t backoff;     /* samples that probes have spoilt since the last good one */
 	uint32_t loss_debt;
 	uint32_t timed_psn;
 	uint64_t timed_at; /* when timed_psn was sent; 0 if no packet is being timed */
-	uint64_t rtt_ns;   /* smoothed; 0 before the first sample */
+	uint32_t sample_ns;
+	uint32_t rtt_ns; /* smoothed; 0 before the first sample */
 };
 
 void xr_congestion_init(struct xr_congestion *cc, uint32_t psn);
@@ -36,14 +40,25 @@ static inline void xr_congestion_sent(struct xr_congestion *cc, uint32_t psn, ui
 void xr_congestion_acked(struct xr_congestion *cc, uint32_t count, uint32_t unacked,
 			 uint32_t unsent, uint64_t now);
 
-/* A congestion mark, or a loss that go-back-N repairs. */
+/* A congestion mark. */
 void xr_congestion_signal(struct xr_congestion *cc, uint32_t unacked, uint32_t unsent);
 
-/* So many packets were lost, and only those are sent again. */
-void xr_congestion_gap(struct xr_congestion *cc, uint32_t count, uint32_t unacked, uint32_t unsent);
+/* A loss that go-back-N repairs. */
+void xr_congestion_rewind(struct xr_congestion *cc, uint32_t unacked, uint32_t unsent);
+
+/* So many packets were lost, and only those are sent again. True if that is taken for congestion.
+ */
+bool xr_congestion_gap(struct xr_congestion *cc, uint32_t count, uint32_t unacked, uint32_t unsent);
+
+/* A silence has lasted until its first probe, or until the ACK timeout. */
+void xr_congestion_silence(struct xr_congestion *cc, uint32_t unacked, uint32_t unsent);
 void xr_congestion_timeout(struct xr_congestion *cc, uint32_t unsent);
 
+/* With a share of less than one packet, how long to wait after each ACK; otherwise 0. */
+uint64_t xr_congestion_pause(const struct xr_congestion *cc);
+
 /* How long a silence lasts before the probe that follows so many unanswered ones. */
-uint64_t xr_congestion_probe_delay(const struct xr_congestion *cc, unsigned int probes);
+uint64_t xr_congestion_probe_delay(const struct xr_congestion *cc, unsigned int probes,
+				   uint64_t timeout_ns);
 
 #endif

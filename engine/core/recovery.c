@@ -5,6 +5,7 @@
 /* 4 ms. A shorter ACK timeout would fail a QP whose peer has merely been preempted. */
 #define TIMEOUT_MIN 10
 #define RNR_RETRY_FOREVER 7
+#define GOLDEN_RATIO 0x9e3779b97f4a7c15ULL
 
 static void repair(struct xr_qp *qp, struct xr_range range)
 {
@@ -36,7 +37,8 @@ void xr_recovery_lost(struct xr_qp *qp, struct xr_range range)
 	range.end = xr_psn_min(range.end, req->unsent);
 	if (!xr_psn_before(range.start, range.end))
 		return;
-	xr_congestion_gap(&req->cc, range.end - range.start, req->unacked, req->unsent);
+	if (xr_congestion_gap(&req->cc, range.end - range.start, req->unacked, req->unsent))
+		req->going_back = true;
 	repair(qp, range);
 }
 
@@ -92,6 +94,19 @@ void xr_recovery_probe(struct xr_qp *qp)
 		repair(qp, (struct xr_range){ newest, req->unsent });
 }
 
+/* The silence cannot start before there is something to answer. */
+void xr_recovery_pause(struct xr_qp *qp)
+{
+	struct xr_requester *req = &qp->req;
+	const uint64_t pause = xr_congestion_pause(&req->cc);
+
+	if (!pause)
+		return;
+	req->resume_at = qp->core->now + pause;
+	req->quiet_since = req->resume_at;
+	xr_qp_set_timer(qp, req->resume_at);
+}
+
 /* From 10 us for 1, each step is in turn 3/2 and 4/3 of the one before; 0 is the longest. */
 static uint64_t rnr_delay_ns(uint8_t timer)
 {
@@ -120,16 +135,24 @@ void xr_recovery_rnr(struct xr_qp *qp, uint8_t timer)
 	xr_qp_set_timer(qp, req->rnr_until);
 }
 
-static uint64_t timeout_at(const struct xr_qp *qp)
+static uint64_t timeout_ns(const struct xr_qp *qp)
 {
-	if (!qp->attr.timeout)
-		return XR_NEVER;
-	return qp->req.quiet_since + (4096ULL << MAX(qp->attr.timeout, TIMEOUT_MIN));
+	return qp->attr.timeout ? 4096ULL << MAX(qp->attr.timeout, TIMEOUT_MIN) : XR_NEVER;
 }
 
+static uint64_t timeout_at(const struct xr_qp *qp)
+{
+	return qp->attr.timeout ? qp->req.quiet_since + timeout_ns(qp) : XR_NEVER;
+}
+
+/* Up to half as long again, or senders that lost their packets together would collide for ever. */
 static uint64_t probe_at(const struct xr_qp *qp)
 {
-	return qp->req.quiet_since + xr_congestion_probe_delay(&qp->req.cc, qp->req.probes);
+	const struct xr_requester *req = &qp->req;
+	const uint64_t delay = xr_congestion_probe_delay(&req->cc, req->probes, timeout_ns(qp));
+	const uint64_t jitter = (req->quiet_since + qp->qpn + req->probes) * GOLDEN_RATIO >> 54;
+
+	return req->quiet_since + delay + (delay >> 11) * jitter;
 }
 
 static void set_timer(struct xr_qp *qp)
@@ -156,7 +179,10 @@ static void time_out(struct xr_qp *qp)
 	}
 	xr_congestion_timeout(&req->cc, req->unsent);
 	xr_recovery_go_back(qp);
-	xr_recovery_restart(qp);
+	/* Quick probes have failed once, and would only crowd a network that is in trouble. */
+	req->quiet_since = qp->core->now;
+	req->probes -= MIN(req->probes, 2);
+	set_timer(qp);
 }
 
 void xr_recovery_expire(struct xr_qp *qp)
@@ -164,6 +190,14 @@ void xr_recovery_expire(struct xr_qp *qp)
 	struct xr_requester *req = &qp->req;
 	const uint64_t now = qp->core->now;
 
+	if (now < req->resume_at) {
+		xr_qp_set_timer(qp, req->resume_at);
+		return;
+	}
+	if (req->resume_at) {
+		req->resume_at = 0;
+		xr_qp_wake(qp);
+	}
 	if (!xr_requester_in_flight(req))
 		return;
 	if (now < req->rnr_until) {
@@ -176,8 +210,11 @@ void xr_recovery_expire(struct xr_qp *qp)
 	} else if (now >= timeout_at(qp)) {
 		time_out(qp);
 	} else {
-		if (now >= probe_at(qp))
+		if (now >= probe_at(qp)) {
+			if (!req->probes)
+				xr_congestion_silence(&req->cc, req->unacked, req->unsent);
 			xr_recovery_probe(qp);
+		}
 		while (now >= probe_at(qp))
 			req->probes++;
 		set_timer(qp);

@@ -20,12 +20,13 @@ struct xr_requester {
 	uint8_t retries;
 	uint8_t rnr_retries;
 	uint8_t probes;
-	bool going_back;      /* the repairs are a go-back-N, which the window holds */
+	bool going_back;      /* the window holds the repairs too: a go-back-N, or congestion */
 	bool rewound;	      /* there has been one since unacked last moved */
 	bool cautious;	      /* after an RNR NAK: one packet at a time, until one is taken */
 	bool report_drain;    /* IBV_EVENT_SQ_DRAINED is wanted */
 	uint64_t quiet_since; /* the last progress, or timeout */
 	uint64_t rnr_until;   /* 0 unless waiting after an RNR NAK */
+	uint64_t resume_at;   /* 0 unless the window is less than a packet, and is pausing */
 	struct xr_congestion cc;
 
 	uint8_t repair_count;
@@ -68,6 +69,7 @@ void xr_recovery_missing_responses(struct xr_qp *qp);
 void xr_recovery_go_back(struct xr_qp *qp);
 void xr_recovery_rnr(struct xr_qp *qp, uint8_t timer);
 void xr_recovery_probe(struct xr_qp *qp);
+void xr_recovery_pause(struct xr_qp *qp);
 
 /* The silence starts now. */
 void xr_recovery_restart(struct xr_qp *qp);

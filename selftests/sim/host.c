@@ -6,6 +6,8 @@
 #include "engine/core/qp.h"
 #include "selftests/sim/host.h"
 
+#define HOSTS_MAX 2048
+
 /* SplitMix64. */
 uint64_t random_next(uint64_t *seed)
 {
@@ -111,7 +113,6 @@ void host_start(struct host *host)
 	host->core = xr_core_create(&host->ops, host->status);
 	require(host->core);
 	xr_core_set_extensions(host->core, host->extensions, host->takes_trains);
-	require(!xr_core_add_qpns(host->core, host->number * XR_QPN_BLOCK_SIZE));
 	require(!xr_pd_create(host->core, &host->pd));
 }
 
@@ -186,11 +187,15 @@ void endpoint_open(struct endpoint *end, struct host *host, enum ibv_qp_type typ
 		.cap = { depth, depth, ENDPOINT_SGES, ENDPOINT_SGES, ENDPOINT_INLINE },
 		.listener = listener,
 	};
+	int err;
 
 	require(!xr_cq_create(host->core, &cq, &init.send_cq));
 	require(!xr_cq_create(host->core, &cq, &init.recv_cq));
 	*end = (struct endpoint){ .host = host, .send_cq = init.send_cq, .recv_cq = init.recv_cq };
-	require(!xr_qp_create(&init, &end->qp));
+	while ((err = xr_qp_create(&init, &end->qp)) == -ENOSPC)
+		require(!xr_core_add_qpns(host->core, (host->number + HOSTS_MAX * host->blocks++) *
+							      XR_QPN_BLOCK_SIZE));
+	require(!err);
 	end->qpn = xr_qp_number(end->qp);
 }
 

@@ -32,7 +32,7 @@ struct host_frame {
 
 struct host {
 	/* The owner sets these before host_start(). */
-	uint32_t number; /* from 1: its address and its block of QPNs */
+	uint32_t number; /* from 1: its address and its blocks of QPNs */
 	uint64_t seed;
 	uint16_t ip_mtu;
 	bool ipv6;
@@ -49,6 +49,7 @@ struct host {
 	struct xr_status *status;
 	struct xr_counters *counters;
 	unsigned int paths;
+	unsigned int blocks;
 
 	struct host_frame open; /* len is its room */
 	struct {

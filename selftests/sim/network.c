@@ -124,7 +124,7 @@ static void send_frame(struct host *host, const struct host_frame *frame)
 		when += random_below(&net->seed, net->straggle_ns);
 	if (!lost)
 		launch(to, frame, when);
-	if (random_chance(&net->seed, net->duplication))
+	if (!lost && random_chance(&net->seed, net->duplication))
 		launch(to, frame, when + random_below(&net->seed, net->straggle_ns));
 	free(frame->ip);
 }
@@ -151,7 +151,8 @@ static void switch_frame(struct network *net, struct frame *frame)
 		discard(frame);
 		return;
 	}
-	if ((net->mark_bytes && queued > net->mark_bytes) ||
+	if ((net->mark_bytes &&
+	     queued > net->mark_bytes + random_below(&net->seed, net->mark_bytes)) ||
 	    random_chance(&net->seed, net->marking))
 		mark(frame->ip);
 	to->port_free_at = start + wire_ns(frame->len, net->port_mbps);

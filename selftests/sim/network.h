@@ -27,7 +27,7 @@ struct network {
 	uint32_t port_mbps;
 	uint32_t ring_bytes;
 	uint32_t queue_bytes;
-	uint32_t mark_bytes; /* a longer queue marks frames that allow it; 0 for never */
+	uint32_t mark_bytes; /* marking sets in here, and is certain at twice this; 0 for never */
 	uint32_t path_mtu;   /* longer frames vanish; 0 for no limit */
 	uint32_t delay_ns;
 	uint32_t turn_ns;	 /* from a frame's arrival to its host's next turn, at most */

@@ -109,6 +109,27 @@ static void a_request_finds_only_a_listener_that_covers_it(void **state)
 	cm_ports_unbind(&ports, &six);
 }
 
+static void a_bound_port_is_given_a_moment_to_listen(void **state)
+{
+	struct cm_binding server = binding(ONE4, 80, 0),
+			  client = binding(ONE4, 81, XR_CM_AUTOBOUND);
+	struct cm_port *accepted_on;
+
+	assert_int_equal(cm_ports_bind(&ports, &server, 0), 0);
+	assert_int_equal(cm_ports_bind(&ports, &client, 0), 0);
+	assert_false(cm_ports_expect_listener(&ports, RDMA_PS_TCP, 81, 1));
+	assert_false(cm_ports_expect_listener(&ports, RDMA_PS_TCP, 82, 1));
+	assert_true(cm_ports_expect_listener(&ports, RDMA_PS_TCP, 80, 1));
+	assert_false(cm_ports_expect_listener(&ports, RDMA_PS_TCP, 80, 1 + CM_LISTEN_GRACE));
+	assert_int_equal(cm_ports_listen(&server), 0);
+	accepted_on = cm_ports_accept(&server);
+	cm_ports_unbind(&ports, &server);
+	assert_true(cm_ports_expect_listener(&ports, RDMA_PS_UDP, 80, 2 * CM_LISTEN_GRACE));
+	cm_ports_release(&ports, accepted_on);
+	cm_ports_unbind(&ports, &client);
+	assert_null(ports.table);
+}
+
 static void every_ephemeral_port_serves_once_for_each_destination(void **state)
 {
 	struct cm_binding *all = calloc(CM_PORT_EPHEMERAL_COUNT, sizeof(*all));
@@ -138,6 +159,7 @@ int main(void)
 		cmocka_unit_test(addresses_that_overlap_cannot_share_a_port),
 		cmocka_unit_test(reuse_takes_both_sides_one_user_and_one_listener),
 		cmocka_unit_test(a_request_finds_only_a_listener_that_covers_it),
+		cmocka_unit_test(a_bound_port_is_given_a_moment_to_listen),
 		cmocka_unit_test(every_ephemeral_port_serves_once_for_each_destination),
 	};
 

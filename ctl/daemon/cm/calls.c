@@ -6,11 +6,9 @@
 
 #define LID_PERMISSIVE 0xffff
 
-static void new_transaction(struct cm_conn *conn)
+static void new_transaction(struct cm_conn *conn, enum xr_cm_attr request)
 {
-	struct cm_host *host = conn->cm->host;
-
-	conn->tid = (uint64_t)host->random(host) << 32 | host->random(host);
+	conn->tid = (uint64_t)request << 32 | conn->ids.local_id;
 }
 
 /* The shortest response time with which the retries last as long as was asked. */
@@ -35,7 +33,7 @@ int cm_connect(struct cm_machine *cm, const struct cm_connect *args, void *consu
 	if (!conn)
 		return -ENOMEM;
 	cm_conn_adopt(conn, consumer);
-	new_transaction(conn);
+	new_transaction(conn, XR_CM_REQ);
 	cm_conn_set_timewait(conn, args->params->ack_timeout);
 	conn->ids.local_qpn = args->params->qpn & XR_24BIT_MASK;
 	conn->keep_mtu = args->keep_mtu;
@@ -131,7 +129,7 @@ void cm_conn_start_dreq(struct cm_conn *conn, uint64_t now)
 {
 	struct cm_mad mad;
 
-	new_transaction(conn);
+	new_transaction(conn, XR_CM_DREQ);
 	mad = cm_conn_mad(conn, XR_CM_DREQ);
 	mad.params.qpn = conn->ids.remote_qpn;
 	cm_exchange_terms(conn, conn->response_time, CM_RETRIES);

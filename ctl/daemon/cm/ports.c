@@ -179,14 +179,29 @@ void cm_ports_release(struct cm_ports *ports, struct cm_port *port)
 	free_if_unused(ports, port);
 }
 
+static bool may_get_listener(const struct cm_port *port)
+{
+	const struct cm_binding *binding;
+
+	LIST_FOREACH(binding, &port->bindings, link)
+		if (!binding->listening && !(binding->flags & XR_CM_AUTOBOUND))
+			return true;
+	return port->accepted;
+}
+
+static bool expect_listener(struct cm_port *port, uint64_t now)
+{
+	if (!port || !may_get_listener(port))
+		return false;
+	if (!port->expected_until)
+		port->expected_until = now + CM_LISTEN_GRACE;
+	return now < port->expected_until;
+}
+
 bool cm_ports_expect_listener(struct cm_ports *ports, uint16_t space, uint16_t number, uint64_t now)
 {
 	/* A datagram service has no connections, so it is announced over those of its number. */
-	struct cm_port *port = port_find(ports, space == RDMA_PS_UDP ? RDMA_PS_TCP : space, number);
-
-	if (!port || !port->accepted)
-		return false;
-	if (!port->expected_until)
-		port->expected_until = now + CM_RELISTEN_GRACE;
-	return now < port->expected_until;
+	return expect_listener(port_find(ports, space, number), now) ||
+	       (space == RDMA_PS_UDP &&
+		expect_listener(port_find(ports, RDMA_PS_TCP, number), now));
 }

@@ -51,11 +51,11 @@ struct cm_port *cm_ports_accept(const struct cm_binding *listener);
 void cm_ports_release(struct cm_ports *ports, struct cm_port *port);
 
 /*
- * Whether a request that found no listener should be left to come again. A server that has closed
- * its listener but kept its connections may tell its client over one of them to connect again, and
- * only then listen. The kernel's listen is quick enough to win that race, and ours may not be.
+ * Whether a request that found no listener should be left to come again. Servers tell their client
+ * to connect and only then listen: on a port that they have bound, or on the one that the client is
+ * connected to already. The kernel's listen is quick enough to win that race, and ours may not be.
  */
-#define CM_RELISTEN_GRACE XR_SEC
+#define CM_LISTEN_GRACE XR_SEC
 bool cm_ports_expect_listener(struct cm_ports *ports, uint16_t space, uint16_t number,
 			      uint64_t now);
 

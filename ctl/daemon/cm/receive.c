@@ -281,6 +281,7 @@ static void on_rej_of_req(struct cm_conn *conn, const struct arrival *in)
 	}
 	cm_mad_decode(conn->last, sizeof(conn->last), &req);
 	cm_conn_renumber(conn);
+	req.tid = ++conn->tid;
 	req.local_id = conn->ids.local_id;
 	req.path.mtu = conn->path.mtu;
 	conn->retries_left = CM_RETRIES;

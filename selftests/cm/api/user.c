@@ -14,11 +14,13 @@ static void another_users_qpn_cannot_be_offered(void **state)
 	assert_false(has_event(servers, 0));
 }
 
+/* One destination has ports for only so many. */
 static struct rdma_cm_id *resolving(unsigned int number)
 {
+	struct sockaddr_in to = { AF_INET, htons(1 + number % 64), { htonl(INADDR_LOOPBACK) } };
 	struct rdma_cm_id *id = new_id(clients, RDMA_PS_TCP);
 
-	assert_ok(rdma_resolve_addr(id, NULL, address(OWN4, 1 + number % 64), 60000));
+	assert_ok(rdma_resolve_addr(id, NULL, (struct sockaddr *)&to, 60000));
 	return id;
 }
 

@@ -214,7 +214,7 @@ static bool send_read(struct turn *turn, struct xr_wqe *wqe, uint32_t window)
 	struct xr_qp *qp = turn->qp;
 	struct xr_requester *req = &qp->req;
 	const uint32_t limit = MAX(qp->attr.max_rd_atomic, 1);
-	const uint32_t part = limit > 1 ? DIV_ROUND_UP(window, 2) : window;
+	const uint32_t part = DIV_ROUND_UP(window, MIN(limit, req->cc.steps));
 	const uint32_t count = MIN(xr_wqe_end(wqe) - req->unsent, part);
 	const struct xr_range psns = { req->unsent, req->unsent + count };
 
@@ -236,7 +236,7 @@ static bool send_reliable(struct turn *turn, struct xr_wqe *wqe, uint32_t window
 	struct xr_requester *req = &qp->req;
 	const uint32_t in_flight = xr_requester_in_flight(req), psn = req->unsent;
 	const bool ack_req = psn + 1 == xr_wqe_end(wqe) || in_flight + 1 >= window ||
-			     req->unrequested + 1U >= MIN(window / 2, ACK_INTERVAL);
+			     req->unrequested + 1U >= MIN(window / req->cc.steps, ACK_INTERVAL);
 
 	if ((in_flight >= window && !req->unrequested) ||
 	    !send_packet(turn, wqe, (struct xr_range){ psn, psn + 1 }, ack_req))
@@ -370,7 +370,7 @@ bool xr_requester_transmit(struct xr_qp *qp)
 	if (unlikely(xr_reorder_has_news(&req->reorder)))
 		xr_recovery_missing_responses(qp);
 	if ((qp->sq.cursor == qp->sq.ring.head && !req->repair_count) || req->rnr_until ||
-	    xr_pace_holds(qp))
+	    req->resume_at || xr_pace_holds(qp))
 		return false;
 	if (qp->path) {
 		may_send_new = choose_kind(qp);

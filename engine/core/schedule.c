@@ -77,7 +77,10 @@ static bool send_all(struct xr_qp *qp)
 	return more;
 }
 
-/* Returns what the turn cost. One that sent nothing yet has more met a busy link: that ends it. */
+/*
+ * Returns what the turn cost. One that has both work and budget left has met a busy link. That
+ * ends the batch, or the next QP would lose its turn to the same link.
+ */
 static int32_t take_turn(struct xr_qp *qp)
 {
 	bool more;
@@ -85,9 +88,13 @@ static int32_t take_turn(struct xr_qp *qp)
 	xr_qp_unschedule(qp);
 	qp->budget = TURN_BYTES;
 	more = send_all(qp);
+	if (more && qp->budget > 0) {
+		xr_qp_wake(qp);
+		return BATCH_BYTES;
+	}
 	if (more && !qp->queue)
 		enqueue(qp, &qp->core->bulk);
-	return more && qp->budget == TURN_BYTES ? BATCH_BYTES : TURN_BYTES - qp->budget + TURN_COST;
+	return TURN_BYTES - qp->budget + TURN_COST;
 }
 
 static void run_timers(struct xr_core *core)

@@ -41,6 +41,16 @@ void xr_netlink_parse(const struct nlmsghdr *nlh, size_t header_len, const struc
 void xr_netlink_parse_nest(const struct nlattr *nest, const struct nlattr **table, __u16 max);
 
 /* An attribute's value, or 0 if it is absent. */
+static inline __u8 xr_netlink_u8(const struct nlattr *attr)
+{
+	return attr ? mnl_attr_get_u8(attr) : 0;
+}
+
+static inline __u16 xr_netlink_u16(const struct nlattr *attr)
+{
+	return attr ? mnl_attr_get_u16(attr) : 0;
+}
+
 static inline __u32 xr_netlink_u32(const struct nlattr *attr)
 {
 	return attr ? mnl_attr_get_u32(attr) : 0;

@@ -13,10 +13,13 @@ static const char *const xdp_modes[] = {
 	NULL,
 };
 
+static const char *const hashes[] = { "usable-slaves", "all-slaves", NULL };
+
 /* "del" takes the first of these, "set" also the options, and "add" all. */
 enum {
 	NAME,
 	EXTENSIONS,
+	HASH,
 	NETDEV,
 	XDP
 };
@@ -25,6 +28,8 @@ static const struct cli_param link_params[] = {
 	[NAME] = { .type = &cli_word, .required = true },
 	[EXTENSIONS] = { "extensions", &cli_on_off,
 			 .help = "the faster protocol between xroce peers (default on)" },
+	[HASH] = { "hash", &cli_choice, .choices = hashes,
+		   .help = "what a bond's hash is spread over (default usable-slaves)" },
 	[NETDEV] = { "netdev", &cli_word, "DEV", "the Ethernet device to use", .required = true },
 	[XDP] = { "xdp", &cli_choice, .choices = xdp_modes,
 		  .help = "auto is native where the driver can (default)" },
@@ -37,12 +42,19 @@ static int copy_name(struct cli *cli, char *field, size_t size, const char *name
 	return CLI_OK;
 }
 
+static void take_option(struct xr_link_request *request, const struct cli_arg *arg,
+			enum xr_link_option option)
+{
+	if (arg->given)
+		request->options_mask |= option;
+	if (arg->number)
+		request->options |= option;
+}
+
 static void take_options(struct xr_link_request *request, const struct cli_arg *args)
 {
-	if (args[EXTENSIONS].given)
-		request->options_mask |= XR_LINK_EXTENSIONS;
-	if (args[EXTENSIONS].number)
-		request->options |= XR_LINK_EXTENSIONS;
+	take_option(request, &args[EXTENSIONS], XR_LINK_EXTENSIONS);
+	take_option(request, &args[HASH], XR_LINK_HASH_ALL_SLAVES);
 }
 
 static int link_add(struct cli *cli, const struct cli_arg *args)

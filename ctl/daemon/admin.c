@@ -7,6 +7,8 @@
 
 #include "ctl/daemon/address.h"
 #include "ctl/daemon/adopt.h"
+#include "ctl/daemon/direct.h"
+#include "ctl/daemon/hop.h"
 #include "ctl/daemon/lane.h"
 #include "ctl/daemon/link.h"
 #include "ctl/daemon/receiver.h"
@@ -21,18 +23,16 @@ static int reply_with_link(struct xr_request *request, const struct xr_device *d
 {
 	const struct xr_lane *direct = xr_lane_by_number(device->link.direct_lane);
 	const struct xr_hook *hook = &TAILQ_FIRST(&device->receivers)->hook;
-	const struct xr_receiver *receiver;
 	const struct xr_session *session;
 	struct xr_link_info link = {
 		.device = device->info,
 		.options = device->link.options,
 		.xdp_mode = hook->mode,
 		.xdp_prog_id = hook->prog_id,
+		.queues = xr_direct_queues(device),
 		.direct_taken = direct != NULL,
 	};
 
-	TAILQ_FOREACH(receiver, &device->receivers, entry)
-		link.queues += receiver->queues;
 	TAILQ_FOREACH(session, &device->sessions, device_entry)
 		link.sessions++;
 	if (direct && direct->session)
@@ -185,6 +185,7 @@ static int link_set(struct xr_request *request)
 	device->link.options = apply_options(device->link.options, wish);
 	xr_device_save(device);
 	xr_link_refresh(device);
+	xr_hops_refresh();
 	return reply_with_link(request, device);
 }
 

@@ -6,6 +6,7 @@
 #include <sys/queue.h>
 
 #include "loader/hook.h"
+#include "xroce/ctl_bond.h"
 
 struct xr_session;
 
@@ -13,7 +14,6 @@ struct xr_session;
 struct xr_receiver {
 	TAILQ_ENTRY(xr_receiver) entry;
 	struct xr_hook hook;
-	unsigned int queues; /* that the direct route may bind to */
 };
 
 struct xr_device {
@@ -23,6 +23,7 @@ struct xr_device {
 	bool inherited;			   /* from an earlier daemon */
 
 	/* The core's. */
+	struct xr_bond bond;
 	unsigned int slot;
 	unsigned int gids_left_out;
 	struct xr_map_link link; /* xr_device_save() writes these two to the maps */

@@ -2,13 +2,17 @@
 #include "ctl/daemon/direct.h"
 
 #include <errno.h>
+#include <isa-l/crc.h>
+#include <sys/param.h>
 
-#include "ctl/daemon/device.h"
+#include "ctl/daemon/bond/slaves.h"
 #include "ctl/daemon/host.h"
 #include "ctl/daemon/lane.h"
+#include "ctl/daemon/receiver.h"
 #include "ctl/daemon/request.h"
 #include "ctl/daemon/service.h"
 #include "ctl/daemon/session.h"
+#include "loader/ethtool.h"
 #include "loader/sockets.h"
 
 #define DIRECT_RX_CHUNKS 2048
@@ -38,50 +42,88 @@ static bool is_owner(const struct xr_session *session)
 	return session->lane && session->lane->number == session->device->link.direct_lane;
 }
 
-static unsigned int count_queues(const struct xr_device *device)
+static const struct xr_hook *hook_of(const struct xr_device *device)
 {
-	const struct xr_receiver *receiver;
-	unsigned int queues = 0;
+	return &TAILQ_FIRST(&device->receivers)->hook;
+}
 
-	TAILQ_FOREACH(receiver, &device->receivers, entry)
-		queues += receiver->queues;
-	return queues;
+/*
+ * Generic XDP that may miss a VLAN tag feeds only lanes, where the tag is seen. Its direct sockets
+ * are for sending, which one on each netdev is enough for.
+ */
+static bool sockets_receive(const struct xr_device *device)
+{
+	return hook_of(device)->mode == XR_XDP_NATIVE || !xr_device_misses_tags(device);
+}
+
+static void plan_netdev(const struct xr_device *device, struct xr_sockets *sockets, __u32 ifindex,
+			unsigned int share)
+{
+	unsigned int queues = 1;
+
+	if (sockets_receive(device))
+		queues = xr_ethtool_queues(xr_host.ioctl_fd, xr_netdev_name(ifindex));
+	xr_sockets_plan(sockets, ifindex, MIN(queues, share));
+}
+
+/* Backup slaves get their sockets too, so that a failover changes none. */
+static void plan(const struct xr_device *device, struct xr_sockets *sockets)
+{
+	const struct xr_bond *bond = &device->bond;
+
+	*sockets = (struct xr_sockets){};
+	if (bond->ifindex != device->link.ifindex)
+		plan_netdev(device, sockets, device->link.ifindex, XR_SOCKETS_MAX);
+	else
+		for (__u32 i = 0; i < bond->count; i++)
+			plan_netdev(device, sockets, bond->slaves[i].ifindex,
+				    XR_SOCKETS_MAX / bond->count);
+}
+
+unsigned int xr_direct_queues(const struct xr_device *device)
+{
+	struct xr_sockets sockets;
+
+	plan(device, &sockets);
+	return sockets.info.count;
+}
+
+static __u32 digest(const struct xr_sockets_info *info)
+{
+	__u32 sum = 0;
+
+	for (__u32 i = 0; i < info->count; i++)
+		sum = crc32_gzip_refl(sum, (const __u8 *)&info->sockets[i].ifindex, sizeof(__u32));
+	return sum;
 }
 
 static void watch_drops(const struct xr_device *device)
 {
-	const struct xr_receiver *receiver;
-
-	TAILQ_FOREACH(receiver, &device->receivers, entry)
-		if (receiver->queues)
-			xr_drops_watch(&xr_host.drops, receiver->hook.queues_fd,
-				       device->link.direct_lane);
+	xr_drops_watch(&xr_host.drops, hook_of(device)->queues_fd, device->link.direct_lane);
 }
 
 void xr_direct_release(struct xr_device *device)
 {
-	const struct xr_receiver *receiver;
-
 	device->link.direct_lane = XR_LANE_NONE;
 	device->steering.direct_lane = XR_LANE_NONE;
 	xr_device_save(device);
-	TAILQ_FOREACH(receiver, &device->receivers, entry) {
-		xr_hook_clear_sockets(&receiver->hook);
-		xr_drops_unwatch(&xr_host.drops, receiver->hook.queues_fd);
-	}
+	if (TAILQ_EMPTY(&device->receivers))
+		return;
+	xr_slaves_set_sockets(device, NULL);
+	xr_hook_clear_sockets(hook_of(device));
+	xr_drops_unwatch(&xr_host.drops, hook_of(device)->queues_fd);
 }
 
+/* A socket's key is its place in the plan, which on a single netdev is its queue. */
 static int enter_sockets(const struct xr_device *device, const struct xr_sockets *sockets)
 {
-	const struct xr_receiver *receiver;
 	int status = 0;
 
-	TAILQ_FOREACH(receiver, &device->receivers, entry)
-		for (__u32 i = 0; !status && i < sockets->info.count; i++)
-			if (sockets->info.sockets[i].ifindex == receiver->hook.ifindex)
-				status = xr_hook_set_socket(&receiver->hook,
-							    sockets->info.sockets[i].queue,
-							    sockets->fds[1 + i]);
+	if (!sockets_receive(device))
+		return 0;
+	for (__u32 i = 0; !status && i < sockets->info.count; i++)
+		status = xr_hook_set_socket(hook_of(device), i, sockets->fds[1 + i]);
+	xr_slaves_set_sockets(device, status ? NULL : &sockets->info);
 	return status;
 }
 
@@ -120,8 +162,8 @@ static int try_bind(sd_event_source *timer, uint64_t usec, void *data)
 		return 0;
 	}
 	if (status)
-		xr_refuse(direct->claim, status, "%s: cannot bind to queue %u of %s: %m%s",
-			  device->link.name, direct->sockets.bound, device->info.netdev,
+		xr_refuse(direct->claim, status, "%s: cannot bind to the queues of %s: %m%s",
+			  device->link.name, device->info.netdev,
 			  status == -EBUSY ? "; another AF_XDP socket has it" : "");
 	end_claim(direct, status);
 	return 0;
@@ -148,7 +190,6 @@ static int claim(struct xr_request *request)
 	struct xr_device *device = request->session->device;
 	struct direct *direct = direct_of(device);
 	long rival = find_rival(device, request->session);
-	const struct xr_receiver *receiver;
 	int status;
 
 	if (!request->session->lane)
@@ -159,15 +200,14 @@ static int claim(struct xr_request *request)
 			request, -EBUSY,
 			"%s: process %ld has the direct route; end it, or use the shared route",
 			device->link.name, rival);
-	device->link.direct_queues = count_queues(device);
-	if (!device->link.direct_queues)
-		return xr_refuse(request, -EOPNOTSUPP,
-				 "%s has no queue to bind to; use the shared route",
-				 device->info.netdev);
+	plan(device, &direct->sockets);
+	if (!direct->sockets.info.count)
+		return xr_refuse(
+			request, -ENETDOWN,
+			"%s has no slave whose queues could be bound to; add one, or use the shared route",
+			device->info.netdev);
 
-	direct->sockets = (struct xr_sockets){};
-	TAILQ_FOREACH(receiver, &device->receivers, entry)
-		xr_sockets_plan(&direct->sockets, receiver->hook.ifindex, receiver->queues);
+	device->link.direct_queues = digest(&direct->sockets.info);
 	status = xr_sockets_open(&direct->sockets, DIRECT_RX_CHUNKS);
 	if (status)
 		return xr_refuse(request, status, "%s: cannot make the direct sockets: %m",
@@ -198,20 +238,19 @@ static int release(struct xr_request *request)
 	return 0;
 }
 
-static void tick(void)
+void xr_direct_follow(struct xr_device *device)
 {
-	const struct xr_device *device;
+	const struct xr_lane *owner = xr_lane_by_number(device->link.direct_lane);
+	struct direct *direct = direct_of(device);
+	struct xr_sockets wanted;
 
-	TAILQ_FOREACH(device, &xr_devices, entry) {
-		const struct xr_lane *owner = xr_lane_by_number(device->link.direct_lane);
-		struct direct *direct = direct_of(device);
-
-		if (!owner || !owner->session || direct->owner_told ||
-		    count_queues(device) == device->link.direct_queues)
-			continue;
-		xr_session_state_event(owner->session, XR_EVENT_QUEUES, NULL, 0, 0);
-		direct->owner_told = true;
-	}
+	if (!owner || !owner->session || direct->owner_told)
+		return;
+	plan(device, &wanted);
+	if (digest(&wanted.info) == device->link.direct_queues)
+		return;
+	xr_session_state_event(owner->session, XR_EVENT_QUEUES, NULL, 0, 0);
+	direct->owner_told = true;
 }
 
 static int device_added(struct xr_device *device, struct xr_error *error)
@@ -248,7 +287,6 @@ static struct xr_service direct_service = {
 	.ops = ops,
 	.op_count = ARRAY_SIZE(ops),
 	.device_size = sizeof(struct direct),
-	.tick = tick,
 	.device_added = device_added,
 	.device_removed = device_removed,
 	.session_closed = session_closed,

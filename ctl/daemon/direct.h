@@ -5,6 +5,12 @@
 
 struct xr_device;
 
+/* How many sockets the direct route would have. */
+unsigned int xr_direct_queues(const struct xr_device *device);
+
+/* Tell the owner if its sockets are no longer the ones that it would get. */
+void xr_direct_follow(struct xr_device *device);
+
 void xr_direct_release(struct xr_device *device);
 
 #endif

@@ -7,10 +7,13 @@
 #include <string.h>
 
 #include "ctl/daemon/address.h"
+#include "ctl/daemon/bond/bond.h"
+#include "ctl/daemon/direct.h"
 #include "ctl/daemon/gid_table.h"
 #include "ctl/daemon/hop.h"
 #include "ctl/daemon/host.h"
 #include "ctl/daemon/lane.h"
+#include "ctl/daemon/offloads.h"
 #include "ctl/daemon/receiver.h"
 #include "ctl/daemon/service.h"
 #include "ctl/daemon/session.h"
@@ -92,15 +95,17 @@ static void describe(struct xr_device *device)
 	const struct xr_map_link *link = &device->link;
 	const struct xr_netdev *netdev = xr_netdev_find(link->ifindex);
 	struct xr_device_info *info = &device->info;
+	bool up = netdev->running && xr_bond_is_up(&device->bond);
 
-	/* Some drivers ask their firmware, so only when the link has come up. */
-	if (!netdev->running)
+	/* Some drivers ask their firmware, so only when the link has come up. A bond just adds. */
+	if (!up)
 		info->speed_mbps = 0;
-	else if (!(info->flags & XR_DEVICE_PORT_UP))
+	else if (!(info->flags & XR_DEVICE_PORT_UP) || device->bond.ifindex)
 		info->speed_mbps = xr_ethtool_speed_mbps(xr_host.ioctl_fd, netdev->name);
 
 	info->id = link->id;
-	info->flags = (netdev->running ? XR_DEVICE_PORT_UP : 0) |
+	info->flags = (up ? XR_DEVICE_PORT_UP : 0) |
+		      (device->bond.choice == XR_BOND_HASH ? XR_DEVICE_HOP_PER_PORT : 0) |
 		      (link->options & XR_LINK_EXTENSIONS ? XR_DEVICE_EXTENSIONS : 0) |
 		      (netdev->xdp_mode == XR_XDP_GENERIC ? XR_DEVICE_GENERIC_XDP : 0);
 	memcpy(info->name, link->name, sizeof(info->name));
@@ -115,12 +120,18 @@ static void describe(struct xr_device *device)
 void xr_link_refresh(struct xr_device *device)
 {
 	struct xr_device_info old = device->info;
+	struct xr_bond old_bond = device->bond;
 	struct xr_session *session;
 
+	xr_bond_describe(xr_netdev_find(device->link.ifindex), &device->bond);
 	xr_receivers_follow(device);
 	refresh_gids(device);
 	describe(device);
-	if (!memcmp(&old, &device->info, sizeof(old)))
+	xr_direct_follow(device);
+
+	/* When a bond switches, the event has every QP look for what was lost on the way. */
+	if (!memcmp(&old, &device->info, sizeof(old)) &&
+	    !memcmp(&old_bond, &device->bond, sizeof(old_bond)))
 		return;
 
 	TAILQ_FOREACH(session, &device->sessions, device_entry)
@@ -187,6 +198,7 @@ static struct xr_device *enlist(__u32 slot, const struct xr_map_link *link)
 	device->slot = slot;
 	device->link = *link;
 	device->steering.id = link->id;
+	xr_bond_describe(xr_netdev_find(link->ifindex), &device->bond);
 	TAILQ_INIT(&device->sessions);
 	TAILQ_INIT(&device->receivers);
 	if (later)
@@ -203,7 +215,7 @@ void xr_link_erase(__u32 slot, const struct xr_map_link *link)
 	static const struct xr_map_link no_link;
 
 	xr_lanes_retire_device(link->id);
-	xr_offloads_restore(link);
+	xr_offloads_restore(link->ifindex, link->offloads_off);
 	xr_map_write(&xr_host.maps, XR_MAP_DEVICES, slot, &(struct xr_map_device){});
 	xr_maps_set_gids(&xr_host.maps, slot, &no_link.gids);
 	xr_map_write(&xr_host.maps, XR_MAP_LINKS, slot, &no_link);
@@ -229,7 +241,8 @@ static int assemble(struct xr_device *device, const struct xr_netdev *netdev, en
 	status = xr_receiver_add(device, netdev, mode, error);
 	if (status)
 		return status;
-	xr_offloads_take(device);
+	device->link.offloads_off = xr_offloads_take(netdev);
+	xr_device_save(device);
 	xr_receivers_follow(device);
 	describe(device);
 	return xr_services_add_device(device, error);

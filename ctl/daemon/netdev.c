@@ -3,6 +3,7 @@
 
 #include <errno.h>
 #include <linux/if.h>
+#include <linux/if_bonding.h>
 #include <linux/if_ether.h>
 #include <net/if_arp.h>
 #include <stdio.h>
@@ -46,15 +47,46 @@ static void parse_vlan(struct xr_netdev *netdev, const struct nlattr *data)
 	}
 }
 
-static void parse_kind(struct xr_netdev *netdev, const struct nlattr *linkinfo)
+static void parse_bond(struct xr_netdev *netdev, const struct nlattr *data)
+{
+	const struct nlattr *attrs[IFLA_BOND_MAX + 1], *lacp[IFLA_BOND_AD_INFO_MAX + 1];
+
+	xr_netlink_parse_nest(data, attrs, IFLA_BOND_MAX);
+	xr_netlink_parse_nest(attrs[IFLA_BOND_AD_INFO], lacp, IFLA_BOND_AD_INFO_MAX);
+	netdev->bond.mode = xr_netlink_u8(attrs[IFLA_BOND_MODE]);
+	netdev->bond.policy = xr_netlink_u8(attrs[IFLA_BOND_XMIT_HASH_POLICY]);
+	netdev->bond.all_slaves_active = xr_netlink_u8(attrs[IFLA_BOND_ALL_SLAVES_ACTIVE]);
+	netdev->bond.aggregator = xr_netlink_u16(lacp[IFLA_BOND_AD_INFO_AGGREGATOR]);
+	netdev->bond.active_slave = xr_netlink_u32(attrs[IFLA_BOND_ACTIVE_SLAVE]);
+}
+
+/* Like the bond, go by the carrier: the operational state follows it up to a second later. */
+static void parse_slave(struct xr_netdev *netdev, const struct nlattr *data, unsigned int flags)
+{
+	const struct nlattr *attrs[IFLA_BOND_SLAVE_MAX + 1];
+
+	xr_netlink_parse_nest(data, attrs, IFLA_BOND_SLAVE_MAX);
+	netdev->slave.up = (flags & IFF_UP) && (flags & IFF_LOWER_UP) &&
+			   xr_netlink_u8(attrs[IFLA_BOND_SLAVE_MII_STATUS]) == BOND_LINK_UP;
+	netdev->slave.backup = xr_netlink_u8(attrs[IFLA_BOND_SLAVE_STATE]) == BOND_STATE_BACKUP;
+	netdev->slave.collecting = xr_netlink_u8(attrs[IFLA_BOND_SLAVE_AD_ACTOR_OPER_PORT_STATE]) &
+				   LACP_STATE_COLLECTING;
+	netdev->slave.aggregator = xr_netlink_u16(attrs[IFLA_BOND_SLAVE_AD_AGGREGATOR_ID]);
+}
+
+static void parse_kind(struct xr_netdev *netdev, const struct nlattr *linkinfo, unsigned int flags)
 {
 	const struct nlattr *attrs[IFLA_INFO_MAX + 1];
 
 	xr_netlink_parse_nest(linkinfo, attrs, IFLA_INFO_MAX);
 	copy_string(netdev->kind, sizeof(netdev->kind), attrs[IFLA_INFO_KIND]);
 	copy_string(netdev->master_kind, sizeof(netdev->master_kind), attrs[IFLA_INFO_SLAVE_KIND]);
-	if (!strcmp(netdev->kind, "vlan"))
+	if (xr_netdev_is(netdev, "vlan"))
 		parse_vlan(netdev, attrs[IFLA_INFO_DATA]);
+	if (xr_netdev_is(netdev, "bond"))
+		parse_bond(netdev, attrs[IFLA_INFO_DATA]);
+	if (!strcmp(netdev->master_kind, "bond"))
+		parse_slave(netdev, attrs[IFLA_INFO_SLAVE_DATA], flags);
 }
 
 static void parse_xdp(struct xr_netdev *netdev, const struct nlattr *xdp)
@@ -93,7 +125,7 @@ static int add_netdev(const struct nlmsghdr *nlh, void *data)
 	copy_string(netdev->name, sizeof(netdev->name), attrs[IFLA_IFNAME]);
 	if (netdev->ethernet)
 		memcpy(netdev->mac, mnl_attr_get_payload(attrs[IFLA_ADDRESS]), ETH_ALEN);
-	parse_kind(netdev, attrs[IFLA_LINKINFO]);
+	parse_kind(netdev, attrs[IFLA_LINKINFO], link->ifi_flags);
 	parse_xdp(netdev, attrs[IFLA_XDP]);
 	if (netdev->vlan && !attrs[IFLA_LINK_NETNSID])
 		netdev->lower = xr_netlink_u32(attrs[IFLA_LINK]);

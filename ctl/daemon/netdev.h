@@ -7,6 +7,7 @@
 #define XR_DAEMON_NETDEV_H
 
 #include <net/if.h>
+#include <string.h>
 
 #include "xroce/ctl_admin.h"
 
@@ -25,6 +26,18 @@ struct xr_netdev {
 	__u8 mac[6];
 	__u16 vlan;			/* of an 802.1Q netdev, or XR_VLAN_NONE */
 	__u8 egress_pcp[XR_PRIORITIES]; /* its map from socket priority */
+	struct {
+		__u8 mode, policy;
+		bool all_slaves_active;
+		__u16 aggregator; /* the active one */
+		__u32 active_slave;
+	} bond; /* of a bond */
+	struct {
+		bool up; /* with a carrier, and the bond's monitor agrees */
+		bool backup;
+		bool collecting; /* says LACP */
+		__u16 aggregator;
+	} slave; /* of a bond's slave */
 	__u32 xdp_prog_id;
 	enum xr_xdp_mode xdp_mode;
 	bool xdp_is_new; /* the look before found another program, or none */
@@ -55,6 +68,11 @@ extern struct xr_netdevs {
 int xr_netdevs_refresh(void);
 
 const struct xr_netdev *xr_netdev_find(__u32 ifindex);
+
+static inline bool xr_netdev_is(const struct xr_netdev *netdev, const char *kind)
+{
+	return !strcmp(netdev->kind, kind);
+}
 
 /* Record a program that the daemon itself has just attached, or with id 0 detached. */
 void xr_netdev_note_program(__u32 ifindex, __u32 prog_id, enum xr_xdp_mode mode);

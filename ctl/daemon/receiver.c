@@ -2,40 +2,13 @@
 #include "ctl/daemon/receiver.h"
 
 #include <errno.h>
-#include <linux/ethtool.h>
 #include <stdlib.h>
-#include <string.h>
 
+#include "ctl/daemon/bond/slaves.h"
 #include "ctl/daemon/host.h"
 #include "ctl/daemon/loop.h"
-#include "loader/ethtool.h"
+#include "ctl/daemon/offloads.h"
 #include "loader/program.h"
-
-static __u32 offloads_of(const struct xr_netdev *netdev)
-{
-	return xr_ethtool_offloads(xr_host.ioctl_fd, netdev->name);
-}
-
-void xr_offloads_take(struct xr_device *device)
-{
-	const struct xr_netdev *netdev = xr_netdev_find(device->link.ifindex);
-	__u32 offloads = offloads_of(netdev);
-
-	if ((offloads & ETH_FLAG_RXVLAN) &&
-	    !xr_ethtool_set_offloads(xr_host.ioctl_fd, netdev->name, offloads & ~ETH_FLAG_RXVLAN)) {
-		device->link.offloads_off |= ETH_FLAG_RXVLAN;
-		xr_device_save(device);
-	}
-}
-
-void xr_offloads_restore(const struct xr_map_link *link)
-{
-	const struct xr_netdev *netdev = xr_netdev_find(link->ifindex);
-
-	if (netdev && link->offloads_off)
-		xr_ethtool_set_offloads(xr_host.ioctl_fd, netdev->name,
-					offloads_of(netdev) | link->offloads_off);
-}
 
 /* Whether the netdev has a hook that an earlier daemon attached for this device. */
 static bool has_old_hook(const struct xr_device *device, const struct xr_netdev *netdev)
@@ -51,9 +24,9 @@ static enum xr_ingress_kind ingress_kind(const struct xr_netdev *netdev, enum xr
 {
 	if (mode == XR_XDP_GENERIC)
 		return XR_INGRESS_PLAIN;
-	if (!strcmp(netdev->kind, "bond"))
+	if (xr_netdev_is(netdev, "bond"))
 		return XR_INGRESS_BOND;
-	return strcmp(netdev->kind, "veth") ? XR_INGRESS_PLAIN : XR_INGRESS_VETH;
+	return xr_netdev_is(netdev, "veth") ? XR_INGRESS_VETH : XR_INGRESS_PLAIN;
 }
 
 static int attach_as(struct xr_hook *hook, const struct xr_device *device,
@@ -86,6 +59,10 @@ static int attach(struct xr_hook *hook, const struct xr_device *device,
 {
 	if (netdev->xdp_prog_id)
 		mode = netdev->xdp_mode;
+
+	/* A bond with a native program takes no slave without native XDP, and these are to come. */
+	if (mode == XR_XDP_AUTO && xr_netdev_is(netdev, "bond") && !device->bond.count)
+		mode = XR_XDP_GENERIC;
 	if (mode != XR_XDP_AUTO)
 		return attach_as(hook, device, netdev, mode, error);
 
@@ -93,16 +70,6 @@ static int attach(struct xr_hook *hook, const struct xr_device *device,
 	if (!attach_as(hook, device, netdev, XR_XDP_NATIVE, error))
 		return 0;
 	return attach_as(hook, device, netdev, XR_XDP_GENERIC, error);
-}
-
-static unsigned int count_queues(const struct xr_receiver *receiver, const struct xr_netdev *netdev)
-{
-	/* A bond hands a native program to its slaves, whose frames no socket on the bond can take.
-	 */
-	if (receiver->hook.config.vlan ||
-	    (receiver->hook.mode == XR_XDP_NATIVE && !strcmp(netdev->kind, "bond")))
-		return 0;
-	return xr_ethtool_queues(xr_host.ioctl_fd, netdev->name);
 }
 
 int xr_receiver_add(struct xr_device *device, const struct xr_netdev *netdev, enum xr_xdp_mode mode,
@@ -113,15 +80,12 @@ int xr_receiver_add(struct xr_device *device, const struct xr_netdev *netdev, en
 
 	if (!receiver)
 		return xr_fail(error, -ENOMEM, "xroced is out of memory");
-	if (mode == XR_XDP_AUTO && !strcmp(netdev->kind, "bond"))
-		mode = XR_XDP_GENERIC;
 	status = attach(&receiver->hook, device, netdev, mode, error);
 	if (status) {
 		free(receiver);
 		return status;
 	}
 	xr_netdev_note_program(netdev->ifindex, receiver->hook.prog_id, receiver->hook.mode);
-	receiver->queues = count_queues(receiver, netdev);
 	TAILQ_INSERT_TAIL(&device->receivers, receiver, entry);
 	return 0;
 }
@@ -175,12 +139,17 @@ static void remove_receiver(struct xr_device *device, struct xr_receiver *receiv
 
 void xr_receivers_remove(struct xr_device *device)
 {
+	struct xr_receiver *receiver, *next;
 	struct xr_error error;
 
+	xr_slaves_release(device);
+
+	/* Detaching takes a descriptor, and the lack of one may be why the device is going. */
+	TAILQ_FOREACH(receiver, &device->receivers, entry)
+		xr_hook_close(&receiver->hook);
 	if (xr_receivers_detach(device, &error))
 		xr_log("%s: %s", device->link.name, error.text);
-	for (struct xr_receiver *next, *receiver = TAILQ_FIRST(&device->receivers); receiver;
-	     receiver = next) {
+	for (receiver = TAILQ_FIRST(&device->receivers); receiver; receiver = next) {
 		next = TAILQ_NEXT(receiver, entry);
 		remove_receiver(device, receiver);
 	}
@@ -192,23 +161,27 @@ bool xr_device_has_vlan(const struct xr_device *device, const struct xr_netdev *
 	       !xr_device_by_ifindex(netdev->ifindex);
 }
 
-/*
- * Whether a tag can arrive beside the frame instead of in it. XDP then sees no tag, finds no such
- * GID and passes the frame, so it has to be caught again on the VLAN netdev.
- */
-static bool hides_tags(const struct xr_device *device)
+bool xr_device_misses_tags(const struct xr_device *device)
 {
 	const struct xr_netdev *netdev = xr_netdev_find(device->link.ifindex);
 
-	return netdev->xdp_mode == XR_XDP_GENERIC || !strcmp(netdev->kind, "veth") ||
-	       (offloads_of(netdev) & ETH_FLAG_RXVLAN);
+	/* A netdev that is not hardware gets its frames from one that has taken the tag out. */
+	if (netdev->xdp_mode == XR_XDP_GENERIC && *netdev->kind)
+		return true;
+	if (!xr_netdev_is(netdev, "bond"))
+		return xr_offloads_hide_tags(netdev);
+	xr_for_each_netdev(slave)
+		if (slave->master == netdev->ifindex && xr_offloads_hide_tags(slave))
+			return true;
+	return false;
 }
 
+/* A hook that misses a tag finds no such GID and passes the frame, to be caught on the VLAN. */
 static bool wants_receiver(const struct xr_device *device, const struct xr_netdev *netdev)
 {
 	if (!xr_device_has_vlan(device, netdev) || xr_receiver_find(netdev->ifindex))
 		return false;
-	return netdev->xdp_prog_id ? has_old_hook(device, netdev) : hides_tags(device);
+	return netdev->xdp_prog_id ? has_old_hook(device, netdev) : xr_device_misses_tags(device);
 }
 
 void xr_receivers_follow(struct xr_device *device)
@@ -218,12 +191,10 @@ void xr_receivers_follow(struct xr_device *device)
 	for (struct xr_receiver *next, *receiver = TAILQ_FIRST(&device->receivers); receiver;
 	     receiver = next) {
 		next = TAILQ_NEXT(receiver, entry);
-		if (xr_receiver_is_attached(receiver))
-			receiver->queues =
-				count_queues(receiver, xr_netdev_find(receiver->hook.ifindex));
-		else
+		if (!xr_receiver_is_attached(receiver))
 			remove_receiver(device, receiver);
 	}
+	xr_slaves_follow(device);
 	xr_for_each_netdev(netdev)
 		if (wants_receiver(device, netdev) &&
 		    xr_receiver_add(device, netdev, XR_XDP_GENERIC, &error))

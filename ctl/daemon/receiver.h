@@ -19,7 +19,7 @@ struct xr_receiver *xr_receiver_find(__u32 ifindex);
 /* Whether the program is still there. */
 bool xr_receiver_is_attached(const struct xr_receiver *receiver);
 
-/* Follow the number of queues, and the VLAN netdevs above the device's own. */
+/* Follow a bond's slaves, and the VLAN netdevs above the device's own. */
 void xr_receivers_follow(struct xr_device *device);
 
 /* After a failure the device still works, once xr_receivers_follow() has been called. */
@@ -31,8 +31,7 @@ void xr_receivers_remove(struct xr_device *device);
 /* Whether a netdev is a VLAN whose addresses are this device's GIDs. */
 bool xr_device_has_vlan(const struct xr_device *device, const struct xr_netdev *netdev);
 
-/* Keep the NIC from stripping VLAN tags before XDP sees them, and let it again. */
-void xr_offloads_take(struct xr_device *device);
-void xr_offloads_restore(const struct xr_map_link *link);
+/* Whether a VLAN tag can arrive beside a frame, where the device's own hook does not see it. */
+bool xr_device_misses_tags(const struct xr_device *device);
 
 #endif

@@ -6,6 +6,7 @@
 #include <sys/param.h>
 
 #include "ctl/daemon/address.h"
+#include "ctl/daemon/bond/bond.h"
 #include "ctl/daemon/netdev.h"
 #include "ctl/daemon/route.h"
 
@@ -57,6 +58,8 @@ static int check_remote(const struct xr_device *device, const struct xr_hop_info
 					error, -ENETUNREACH,
 					"%s is this host's address on %s, but not a GID on the same VLAN as the source; see \"rdmactl gid show\"",
 					xr_gid_text(dgid), xr_netdev_name(address->ifindex));
+	if (!xr_bond_is_up(&device->bond))
+		return xr_bond_explain_down(device, error);
 	if (!netdev || !netdev->running)
 		return xr_fail(error, -ENETDOWN, "%s: %s is down; bring it up, and check its cable",
 			       device->link.name, xr_netdev_name(info->source.ifindex));
@@ -131,8 +134,8 @@ static int plan(struct xr_device *device, struct xr_hop_info *info, union xr_gid
 	return 0;
 }
 
-int xr_resolve_hop(struct xr_device *device, struct xr_neighbour_user *user,
-		   struct xr_hop_info *info, struct xr_error *error)
+static int find_way(struct xr_device *device, struct xr_neighbour_user *user,
+		    struct xr_hop_info *info, struct xr_error *error)
 {
 	union xr_gid next_hop = {};
 	int status = plan(device, info, &next_hop, error);
@@ -149,4 +152,14 @@ int xr_resolve_hop(struct xr_device *device, struct xr_neighbour_user *user,
 			info->flags & XR_HOP_GATEWAY ? "the gateway " : "", xr_gid_text(&next_hop),
 			xr_netdev_name(info->source.ifindex));
 	return status ? xr_fail(error, status, "cannot resolve %s: %m", xr_gid_text(&next_hop)) : 0;
+}
+
+int xr_resolve_hop(struct xr_device *device, struct xr_neighbour_user *user,
+		   struct xr_hop_info *info, struct xr_error *error)
+{
+	int status = find_way(device, user, info, error);
+
+	if (!status && !(info->flags & XR_HOP_LOCAL))
+		xr_bond_route(device, info);
+	return status;
 }

@@ -36,10 +36,11 @@ enum xr_ctl_admin_op {
 };
 
 enum xr_link_option {
-	XR_LINK_EXTENSIONS = 1 << 0, /* on unless turned off */
+	XR_LINK_EXTENSIONS = 1 << 0,	  /* on unless turned off */
+	XR_LINK_HASH_ALL_SLAVES = 1 << 1, /* a bond's hash counts the slaves that are down too */
 };
 
-#define XR_LINK_OPTIONS XR_LINK_EXTENSIONS
+#define XR_LINK_OPTIONS (XR_LINK_EXTENSIONS | XR_LINK_HASH_ALL_SLAVES)
 
 enum xr_xdp_mode {
 	XR_XDP_AUTO, /* in a request: native where the driver can, else generic */

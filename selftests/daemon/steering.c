@@ -195,10 +195,10 @@ static void receives_on(const char *netdev)
 	eventually(sockets_receive(&client->lane, NULL) == IPV4_HEADERS + 8000);
 	start_direct(client);
 	peer_send(HOST4, client->qpn, 8000);
-	eventually(sockets_receive(&client->direct, NULL) == IPV4_HEADERS + 8000);
+	eventually(sockets_receive(&client->lane, NULL) == IPV4_HEADERS + 8000);
 }
 
-RIG_TEST(a_bridge_receives_by_both_routes)
+RIG_TEST(a_bridge_feeds_the_lane_even_of_the_direct_owner)
 {
 	assert_int_equal(link_del("xroce0"), 0);
 	host_run(
@@ -206,7 +206,7 @@ RIG_TEST(a_bridge_receives_by_both_routes)
 	receives_on("br0");
 }
 
-RIG_TEST(a_macvlan_receives_by_both_routes)
+RIG_TEST(a_macvlan_feeds_the_lane_even_of_the_direct_owner)
 {
 	assert_int_equal(link_del("xroce0"), 0);
 	host_run(

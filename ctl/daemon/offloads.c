@@ -1,0 +1,40 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "ctl/daemon/offloads.h"
+
+#include <linux/ethtool.h>
+
+#include "ctl/daemon/host.h"
+#include "loader/ethtool.h"
+#include "loader/veth.h"
+
+static __u32 offloads_of(const struct xr_netdev *netdev)
+{
+	return xr_ethtool_offloads(xr_host.ioctl_fd, netdev->name);
+}
+
+__u32 xr_offloads_take(const struct xr_netdev *netdev)
+{
+	__u32 offloads = offloads_of(netdev);
+
+	if (!(offloads & ETH_FLAG_RXVLAN) ||
+	    xr_ethtool_set_offloads(xr_host.ioctl_fd, netdev->name, offloads & ~ETH_FLAG_RXVLAN))
+		return 0;
+	return ETH_FLAG_RXVLAN;
+}
+
+void xr_offloads_restore(__u32 ifindex, __u32 taken)
+{
+	const struct xr_netdev *netdev = xr_netdev_find(ifindex);
+
+	if (netdev && taken)
+		xr_ethtool_set_offloads(xr_host.ioctl_fd, netdev->name,
+					offloads_of(netdev) | taken);
+}
+
+/* On a veth it is the sender's offload that counts. */
+bool xr_offloads_hide_tags(const struct xr_netdev *netdev)
+{
+	if (xr_netdev_is(netdev, "veth"))
+		return !xr_veth_layout().tag;
+	return offloads_of(netdev) & ETH_FLAG_RXVLAN;
+}

@@ -1,0 +1,17 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* Keeping a NIC from stripping VLAN tags before XDP sees them. */
+#ifndef XR_DAEMON_OFFLOADS_H
+#define XR_DAEMON_OFFLOADS_H
+
+#include "ctl/daemon/netdev.h"
+
+/* Returns the ETH_FLAG_* that it has turned off. */
+__u32 xr_offloads_take(const struct xr_netdev *netdev);
+
+/* Turn those on again, if the netdev is still here. */
+void xr_offloads_restore(__u32 ifindex, __u32 taken);
+
+/* Whether a native program on this netdev, which is no bond, may miss a frame's tag. */
+bool xr_offloads_hide_tags(const struct xr_netdev *netdev);
+
+#endif

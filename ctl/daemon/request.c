@@ -6,8 +6,8 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
-#include <unistd.h>
 
+#include "ctl/daemon/foreign.h"
 #include "ctl/daemon/service.h"
 #include "ctl/daemon/session.h"
 #include "engine/io/control.h"
@@ -48,7 +48,7 @@ static void conclude(struct xr_request *request, int status)
 	answer(request, status, &(struct xr_ctl_msg){ text, status < 0 ? strlen(text) + 1 : 0 });
 	for (unsigned int i = 0; i < request->fd_count; i++)
 		if (request->fds[i] >= 0)
-			close(request->fds[i]);
+			xr_foreign_close(request->fds[i], request->uid);
 }
 
 void xr_request_finish(struct xr_request *request, int status)
@@ -122,18 +122,36 @@ static int dispatch(struct xr_request *arrived)
 	return 0;
 }
 
+static int receive(struct xr_request *request)
+{
+	struct iovec parts[] = { { &request->hdr, sizeof(request->hdr) },
+				 { request->body, XR_CTL_BODY_MAX } };
+	struct xr_foreign_fds fds = { request->fds, ARRAY_SIZE(request->fds) };
+	ssize_t len = xr_foreign_receive(request->session->fd, request->uid, parts,
+					 ARRAY_SIZE(parts), &fds);
+
+	request->fd_count = fds.count;
+	if (!len || len == -ECONNRESET)
+		return -ENOTCONN;
+	if (len < 0)
+		return (int)len;
+	if ((size_t)len < sizeof(request->hdr) || request->hdr.version != XR_CTL_VERSION)
+		return -EPROTO;
+	request->len = len - sizeof(request->hdr);
+	return 0;
+}
+
 int xr_request_serve(struct xr_session *session)
 {
 	static char body[XR_CTL_BODY_MAX];
-	struct xr_request request = { .session = session, .body = body };
-	struct xr_ctl_msg msg = { body, sizeof(body), request.fds, ARRAY_SIZE(request.fds) };
-	int status = xr_ctl_recv(session->fd, &request.hdr, &msg, MSG_DONTWAIT);
+	struct xr_request request = { .session = session,
+				      .uid = session->process.uid,
+				      .body = body };
+	int status = receive(&request), over = 0;
 
 	if (status == -EAGAIN)
 		return 0;
 	session->spoke |= status != -ENOTCONN;
-	request.len = msg.len;
-	request.fd_count = msg.fd_count;
 
 	if (!status)
 		status = dispatch(&request);
@@ -145,9 +163,9 @@ int xr_request_serve(struct xr_session *session)
 		xr_refuse(&request, status,
 			  "the request is too large, or xroced is out of descriptors");
 	else
-		return status;
+		over = status;
 
 	if (status)
 		conclude(&request, status);
-	return 0;
+	return over;
 }

@@ -21,6 +21,7 @@ struct xr_session;
 
 struct xr_request {
 	struct xr_session *session; /* becomes NULL if it closes before the reply */
+	__u32 uid;
 	struct xr_ctl_hdr hdr;
 	struct xr_error error;
 	int fds[XR_REQUEST_FDS_MAX]; /* closed with the request; to keep one, leave -1 here */

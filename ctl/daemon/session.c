@@ -9,6 +9,7 @@
 
 #include "ctl/daemon/device.h"
 #include "ctl/daemon/events.h"
+#include "ctl/daemon/foreign.h"
 #include "ctl/daemon/lane.h"
 #include "ctl/daemon/privilege.h"
 #include "ctl/daemon/quota.h"
@@ -81,7 +82,7 @@ static void destroy(struct xr_session *session)
 		request->session = NULL;
 	xr_session_close_events(session);
 	sd_event_source_disable_unref(session->source);
-	close(session->fd);
+	xr_foreign_hang_up(session->fd, session->process.uid);
 	xr_quota_refund(&connections, session->process.uid);
 	TAILQ_REMOVE(&xr_sessions, session, entry);
 	free(session);
@@ -133,8 +134,8 @@ int xr_session_create(int fd)
 		status = admit(session);
 	}
 	if (status) {
+		xr_foreign_hang_up(fd, session ? session->process.uid : 0);
 		free(session);
-		close(fd);
 	}
 	return status;
 }

@@ -18,7 +18,7 @@ static void describe_end(struct nlmsghdr *nlh, struct ifinfomsg *link, __u32 ifi
 {
 	link->ifi_index = (int)ifindex;
 	mnl_attr_put_strz(nlh, IFLA_IFNAME, name);
-	mnl_attr_put_u32(nlh, IFLA_MTU, XR_IP_MTU_MAX);
+	mnl_attr_put_u32(nlh, IFLA_MTU, XR_IP_MTU_MAX + sizeof(struct xr_mirror_header));
 	mnl_attr_put_u32(nlh, IFLA_NUM_RX_QUEUES, 1);
 	mnl_attr_put_u32(nlh, IFLA_NUM_TX_QUEUES, 1);
 }

@@ -21,6 +21,7 @@ struct xr_device {
 	TAILQ_HEAD(, xr_session) sessions; /* by device_entry, in order of their number */
 	TAILQ_ENTRY(xr_device) entry;	   /* in xr_devices */
 	bool inherited;			   /* from an earlier daemon */
+	bool captured;			   /* a service's to set, before xr_link_refresh() */
 
 	/* The core's. */
 	struct xr_bond bond;

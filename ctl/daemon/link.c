@@ -104,7 +104,7 @@ static void describe(struct xr_device *device)
 		info->speed_mbps = xr_ethtool_speed_mbps(xr_host.ioctl_fd, netdev->name);
 
 	info->id = link->id;
-	info->flags = (up ? XR_DEVICE_PORT_UP : 0) |
+	info->flags = (up ? XR_DEVICE_PORT_UP : 0) | (device->captured ? XR_DEVICE_CAPTURED : 0) |
 		      (device->bond.choice == XR_BOND_HASH ? XR_DEVICE_HOP_PER_PORT : 0) |
 		      (link->options & XR_LINK_EXTENSIONS ? XR_DEVICE_EXTENSIONS : 0) |
 		      (netdev->xdp_mode == XR_XDP_GENERIC ? XR_DEVICE_GENERIC_XDP : 0);

@@ -99,6 +99,7 @@ enum xr_device_flags {
 	XR_DEVICE_EXTENSIONS = 1 << 1,
 	XR_DEVICE_GENERIC_XDP = 1 << 2,
 	XR_DEVICE_HOP_PER_PORT = 1 << 3, /* a bond: the hop depends on the UDP source port */
+	XR_DEVICE_CAPTURED = 1 << 8,	 /* what is sent is to be mirrored: xroce/capture.h */
 };
 
 struct xr_device_info {

@@ -12,15 +12,20 @@ void xr_qp_set_sink(struct xr_qp *qp, struct xr_raw_sink *sink)
 bool xr_raw_send(struct xr_qp *qp, struct xr_wqe *wqe)
 {
 	uint8_t frame[XR_IP_MTU_MAX + 2 * ETH_HLEN];
+	int err = 0;
 
 	if (!qp->sink)
 		wqe->status = IBV_WC_LOC_QP_OP_ERR;
-	else if (wqe->length < ETH_HLEN || wqe->length > MIN(qp->sink->frame_max, sizeof(frame)))
+	else if (wqe->length < ETH_HLEN || wqe->length > sizeof(frame))
 		wqe->status = IBV_WC_LOC_LEN_ERR;
 	else if (!xr_wqe_gather(qp, wqe, 0, frame, wqe->length))
 		wqe->status = IBV_WC_LOC_PROT_ERR;
-	else if (!qp->sink->send(qp->sink, frame, wqe->length))
+	else
+		err = qp->sink->send(qp->sink, frame, wqe->length);
+	if (err == -EAGAIN)
 		return false;
+	if (err)
+		wqe->status = IBV_WC_LOC_LEN_ERR;
 
 	qp->core->counters->local_errors += !!wqe->status;
 	qp->record->qp.tx_bytes += wqe->length;

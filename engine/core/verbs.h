@@ -171,12 +171,11 @@ int xr_qp_detach(struct xr_qp *qp, const union xr_gid *group);
 
 /*
  * Raw packet QPs. A request's bytes are one Ethernet frame, which the core gives to the QP's sink;
- * a sink that returns false is busy, and is offered the frame again later.
+ * one that returns -EAGAIN is offered it again later, and any other failure is a length error.
  */
 
 struct xr_raw_sink {
-	bool (*send)(struct xr_raw_sink *sink, const uint8_t *frame, uint32_t len);
-	uint32_t frame_max;
+	int (*send)(struct xr_raw_sink *sink, const uint8_t *frame, uint32_t len);
 };
 
 void xr_qp_set_sink(struct xr_qp *qp, struct xr_raw_sink *sink);

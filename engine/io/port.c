@@ -7,6 +7,7 @@
 #include <sys/param.h>
 
 #include "engine/io/mapping.h"
+#include "engine/io/mirror.h"
 #include "engine/io/route.h"
 
 /* From here on malloc() could make a mapping of its own, and put it in any hole. */
@@ -132,6 +133,8 @@ static void frame_send(struct xr_host *host, uint32_t len, unsigned int index)
 	port->counters->tx_local += route == XR_ROUTE_LOCAL;
 	if (unlikely(path->multicast))
 		copy_to_lane(port, len);
+	if (unlikely(port->mirrors))
+		xr_mirror_frame(port, len);
 }
 
 static void *queue_alloc(struct xr_host *host, size_t size)
@@ -209,6 +212,11 @@ void xr_port_destroy(struct xr_port *port)
 struct xr_core *xr_port_core(const struct xr_port *port)
 {
 	return port->core;
+}
+
+void xr_port_set_mirror(struct xr_port *port, bool on)
+{
+	port->mirrors = on;
 }
 
 static int add_set(struct xr_port *port, const struct xr_sockets_info *info, const int *fds,
@@ -352,6 +360,9 @@ void xr_port_flush(struct xr_port *port)
 	xr_core_flush(port->core);
 	if (!port->sent && !port->refused && !port->retry_at)
 		return;
+	/* A capture is to see a request before the answer to it. */
+	if (unlikely(port->mirrors))
+		flush_set(port, port->lane);
 	direct = flush_set(port, port->direct);
 	lane = flush_set(port, port->lane);
 	delay = MIN(direct, lane);

@@ -46,6 +46,9 @@ bool xr_port_pending(const struct xr_port *port);
 /* Whether any path leads off this host. */
 bool xr_port_has_remote_paths(const struct xr_port *port);
 
+/* Follow XR_DEVICE_CAPTURED. */
+void xr_port_set_mirror(struct xr_port *port, bool on);
+
 /* The UDP source port that packets of this flow will really carry, or a negative errno. */
 int xr_port_sport(struct xr_port *port, const union xr_gid *dgid, uint32_t flow_label);
 

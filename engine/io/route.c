@@ -50,7 +50,9 @@ static int route_remote(struct xr_port *port, struct xr_port_path *path)
 		return -errno;
 	path->xsk = direct_socket(port, &path->hop->info);
 	attr->route = path->xsk ? XR_ROUTE_DIRECT : XR_ROUTE_SHARED;
-	attr->sends_trains = true;
+	/* On a bond, the pool's port could take a train by another slave than the rest of its flow.
+	 */
+	attr->sends_trains = !path->xsk || !path->hop->info.key.udp_sport;
 	attr->train_sport = xr_udp_port(path->socket);
 	if (!path->xsk)
 		attr->udp_sport = attr->train_sport;

@@ -46,6 +46,9 @@ struct xr_port {
 	bool sent;	   /* a frame did */
 	bool stalled;	   /* before the last flush, only the former */
 
+	bool mirrors; /* the device is being captured */
+	uint32_t mirror_missed;
+
 	/* The open frame. */
 	struct xr_port_path *path;
 	uint8_t *frame;

@@ -107,6 +107,7 @@ static int prepare(int fd, bool ipv6)
 	return set_option(fd, SOL_IPV6, IPV6_V6ONLY, 1) ||
 	       set_option(fd, SOL_IPV6, IPV6_MTU_DISCOVER, IPV6_PMTUDISC_PROBE) ||
 	       set_option(fd, SOL_IPV6, IPV6_DONTFRAG, 1) ||
+	       set_option(fd, SOL_IPV6, IPV6_AUTOFLOWLABEL, 0) ||
 	       set_option(fd, SOL_IPV6, IPV6_MULTICAST_LOOP, 0);
 }
 

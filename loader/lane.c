@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "loader/program.h"
+#include "xroce/capture.h"
 
 #define LANE_RX_CHUNKS 1024
 

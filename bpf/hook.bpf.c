@@ -2,6 +2,7 @@
 /* On a NIC: hand RoCEv2 for the device's GIDs to the owner of the QPN, and pass all else. */
 #include "bpf/ingress.bpf.h"
 #include "bpf/inspect.bpf.h"
+#include "bpf/mcast.bpf.h"
 #include "bpf/roce.bpf.h"
 
 const volatile struct xr_hook_config config;
@@ -70,8 +71,14 @@ int xroce_hook(struct xdp_md *ctx)
 		return XDP_PASS;
 	if (unlikely(ingress.inactive))
 		return counted(&counters->xdp_pass_inactive, XDP_PASS);
-	if (!device_has_gid(device, slot, &frame, frame.dgid))
+	if (!device_has_gid(device, slot, &frame, frame.dgid)) {
+		/* A switch may send our own frame back, which has been delivered by its lane. */
+		if (is_for_group(ctx, &cursor, &frame) &&
+		    !device_has_gid(device, slot, &frame, frame.sgid) &&
+		    fan_out(ctx, &frame, device->id, ingress.tag.proto ? frame.vlan : 0, counters))
+			return counted(&counters->xdp_multicast, XDP_DROP);
 		return counted(&counters->xdp_pass_foreign, XDP_PASS);
+	}
 	if (unlikely(frame.irregular))
 		return counted(&counters->xdp_pass_irregular, XDP_PASS);
 

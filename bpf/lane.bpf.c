@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* The two ends of every lane. Neither has a way to a NIC, or to any kernel stack. */
 #include "bpf/inspect.bpf.h"
+#include "bpf/mcast.bpf.h"
 #include "bpf/roce.bpf.h"
 #include "bpf/tag.bpf.h"
 
@@ -90,6 +91,10 @@ int xroce_lane_tx(struct xdp_md *ctx)
 	qpn = parse_qpn(ctx, &cursor);
 	if (qpn < 0)
 		return counted(&counters->xdp_drop_truncated, XDP_DROP);
+	if (unlikely(qpn == XR_QPN_MULTICAST)) {
+		counters->xdp_multicast += fan_out(ctx, &frame, owner->device_id, 0, counters);
+		return XDP_DROP;
+	}
 	block = likely((__u32)qpn >= XR_QPN_BLOCK_SIZE) ? block_of(qpn) : gsi_of(&frame, slot);
 	if (block.lane && !slot_has_gid(block.slot, &frame, frame.dgid))
 		return counted(&counters->xdp_drop_refused, XDP_DROP);

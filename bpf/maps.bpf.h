@@ -10,6 +10,7 @@
 #include "xroce/flow_table.h"
 #include "xroce/inbox.h"
 #include "xroce/maps.h"
+#include "xroce/mcast_maps.h"
 
 #define XR_TABLE(kind, value_type, size)           \
 	struct {                                   \
@@ -35,6 +36,22 @@ struct {
 	__type(key, struct xr_map_gid);
 	__type(value, __u32);
 } xr_gids SEC(".maps");
+
+struct {
+	__uint(type, BPF_MAP_TYPE_HASH);
+	__uint(map_flags, BPF_F_NO_PREALLOC);
+	__uint(max_entries, XR_TAKERS_MAX);
+	__type(key, struct xr_taker_key);
+	__type(value, struct xr_taker);
+} xr_takers SEC(".maps");
+
+struct {
+	__uint(type, BPF_MAP_TYPE_HASH);
+	__uint(map_flags, BPF_F_NO_PREALLOC);
+	__uint(max_entries, XR_STANDING_MAX);
+	__type(key, struct xr_standing_key);
+	__type(value, struct xr_standing);
+} xr_standing SEC(".maps");
 
 /* By lane, for the processes that have asked for one; and then the captures' rings. */
 struct {

@@ -93,6 +93,7 @@ struct xr_map_link {
 	X(xdp_direct, "frames steered to a socket on the NIC's queues")                     \
 	X(xdp_lane, "frames steered from the NIC to a lane")                                \
 	X(xdp_local, "frames steered from one lane to another")                             \
+	X(xdp_multicast, "frames for a group that has QPs attached on this host")           \
 	X(xdp_inbox, "copies of frames put in a process's inbox")                           \
 	X(xdp_pass_foreign, "RoCE frames for another address or VLAN, left to the kernel")  \
 	X(xdp_pass_irregular, "RoCE frames with IP options or in fragments, left likewise") \

@@ -77,6 +77,7 @@ struct xr_sa_options {
 };
 
 #define XR_JOINS_MAX 65535 /* of one holder, in one state of one group */
+#define XR_GROUPS_PER_USER 8192
 
 /* All that a daemon must be told to make one holder's joins of a group again. */
 struct xr_mcast_joins {

@@ -1,0 +1,309 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+/* What a membership costs and causes, and how long it lasts. */
+#include "ctl/daemon/sa/port.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+#include "ctl/daemon/host.h"
+#include "ctl/daemon/netdev.h"
+#include "ctl/daemon/quota.h"
+#include "ctl/daemon/sa/reception.h"
+#include "ctl/daemon/service.h"
+#include "loader/table.h"
+#include "xroce/mcast_maps.h"
+
+#define GRACE_TICKS 5
+
+_Static_assert(sizeof(struct xr_standing) == sizeof(struct xr_mcast_joins), "one holds the other");
+
+static struct xr_quota group_quota = { "multicast groups", XR_GROUPS_PER_USER };
+static struct xr_quota member_quota = { "multicast memberships (a process in a group)", 32768 };
+static struct xr_service port_service;
+static bool swept;
+
+struct sa_port *sa_port_of(const struct xr_device *device)
+{
+	return xr_service_device_data(&port_service, device);
+}
+
+struct sa_link sa_link_of(const struct xr_device *device, const struct xr_hop_info *hop)
+{
+	const struct xr_netdev *netdev = xr_netdev_find(hop->source.ifindex);
+	struct sa_link link = { xr_path_record_of_hop(hop, device->info.link_mtu) };
+
+	link.path.rate = sa_port_rate(&device->info);
+	if (netdev && netdev->vlan != XR_VLAN_NONE)
+		link.sl_of_priority = netdev->egress_pcp;
+	return link;
+}
+
+static struct sa_owner *user_of(struct sa_port *port, __u32 uid)
+{
+	struct sa_owner *user;
+
+	LIST_FOREACH(user, &port->users, entry)
+		if (user->uid == uid)
+			return user;
+	user = calloc(1, sizeof(*user));
+	if (user) {
+		user->uid = uid;
+		LIST_INSERT_HEAD(&port->users, user, entry);
+	}
+	return user;
+}
+
+struct sa_owner *sa_owner_of(struct sa_port *port, struct xr_session *session)
+{
+	struct sa_owner *owner = xr_service_session_data(&port_service, session);
+
+	if (!session->device)
+		return user_of(port, session->process.uid);
+	owner->session = session;
+	owner->uid = session->process.uid;
+	return owner;
+}
+
+static const struct sa_owner *owner_of(const struct sa_member *member)
+{
+	return container_of(member->holder, struct sa_owner, holder);
+}
+
+static bool is_users_only(const struct sa_member *member)
+{
+	const struct sa_member *other;
+
+	LIST_FOREACH(other, &member->group->members, group_entry)
+		if (other != member && owner_of(other)->uid == owner_of(member)->uid)
+			return false;
+	return true;
+}
+
+static int charge(struct sa_port *port, const struct sa_member *member)
+{
+	__u32 uid = owner_of(member)->uid;
+	int status = xr_quota_charge(&member_quota, uid, &port->error);
+
+	if (status || !is_users_only(member))
+		return status;
+	status = xr_quota_charge(&group_quota, uid, &port->error);
+	if (status)
+		xr_quota_refund(&member_quota, uid);
+	return status;
+}
+
+static void refund(struct sa_port *port, const struct sa_member *member)
+{
+	xr_quota_refund(&member_quota, owner_of(member)->uid);
+	if (is_users_only(member))
+		xr_quota_refund(&group_quota, owner_of(member)->uid);
+}
+
+static int listen_for(struct sa_port *port, const struct sa_member *member)
+{
+	return sa_listen(port->device, &member->group->id, &port->error);
+}
+
+static void unlisten_for(struct sa_port *port, const struct sa_member *member)
+{
+	sa_unlisten(port->device, &member->group->id);
+}
+
+static int steer_for(struct sa_port *port, const struct sa_member *member)
+{
+	return sa_steer(port->device, &member->group->id, owner_of(member)->session->lane,
+			&port->error);
+}
+
+static void unsteer_for(struct sa_port *port, const struct sa_member *member)
+{
+	sa_unsteer(port->device, &member->group->id, owner_of(member)->session->lane);
+}
+
+/* A member stands on some number of these, and each needs those before it. */
+static const struct {
+	int (*climb)(struct sa_port *port, const struct sa_member *member);
+	void (*descend)(struct sa_port *port, const struct sa_member *member);
+} steps[] = {
+	{ charge, refund },
+	{ listen_for, unlisten_for },
+	{ steer_for, unsteer_for },
+};
+
+static unsigned int height_of(const struct sa_hold *hold)
+{
+	unsigned int states = sa_hold_states(hold);
+
+	return !!states + !!(states & XR_JOIN_RECEIVING) + hold->attached;
+}
+
+/* No process will tell the next daemon of a user's joins, so they are kept in a map. */
+static int save_standing(struct sa_port *port, const struct sa_member *member,
+			 const struct sa_hold *hold)
+{
+	const struct sa_group *group = member->group;
+	struct xr_standing_key key = { group->id.mgid, port->device->info.id,
+				       owner_of(member)->uid };
+	struct xr_mcast_joins joins = { .record = group->record, .vlan = group->id.vlan };
+	int status;
+
+	if (!sa_hold_states(hold)) {
+		xr_table_delete(&xr_host.maps, XR_MAP_STANDING, &key);
+		return 0;
+	}
+	memcpy(joins.counts, hold->joins, sizeof(joins.counts));
+	status = xr_table_put(&xr_host.maps, XR_MAP_STANDING, &key, &joins);
+	if (status == -E2BIG)
+		return xr_fail(&port->error, -ENOSPC,
+			       "this host has %d joins by rdmactl, which is the limit",
+			       XR_STANDING_MAX);
+	return status ? xr_fail(&port->error, status, "xroced cannot record the join: %m") : 0;
+}
+
+static int change(struct sa_groups *groups, const struct sa_member *member,
+		  const struct sa_hold *next)
+{
+	struct sa_port *port = container_of(groups, struct sa_port, groups);
+	unsigned int height = height_of(&member->hold);
+	int status = 0;
+
+	while (!status && height < height_of(next)) {
+		status = steps[height].climb(port, member);
+		height += !status;
+	}
+	if (!status && !owner_of(member)->session)
+		status = save_standing(port, member, next);
+	while (height > height_of(status ? &member->hold : next))
+		steps[--height].descend(port, member);
+	return status;
+}
+
+static void evict(struct sa_groups *groups, const struct sa_member *member)
+{
+	struct xr_session *session = owner_of(member)->session;
+	const struct xr_mcast_identity *id = &member->group->id;
+
+	if (session)
+		xr_session_state_event(session, XR_EVENT_MCAST_ENDED, id, sizeof(*id),
+				       sizeof(id->mgid));
+}
+
+struct heritage {
+	struct sa_port *port;
+	STAILQ_HEAD(, bequest) bequests;
+};
+
+struct bequest {
+	__u32 uid;
+	struct xr_mcast_joins joins;
+	STAILQ_ENTRY(bequest) entry;
+};
+
+/* Joining writes to the map, so that must wait for the end of the walk. */
+static bool collect(const void *map_key, const void *value, void *arg)
+{
+	const struct xr_standing_key *key = map_key;
+	struct heritage *heritage = arg;
+	struct bequest *bequest;
+
+	if (key->device_id != heritage->port->device->info.id)
+		return true;
+	bequest = malloc(sizeof(*bequest));
+	if (bequest) {
+		bequest->uid = key->uid;
+		memcpy(&bequest->joins, value, sizeof(bequest->joins));
+		STAILQ_INSERT_TAIL(&heritage->bequests, bequest, entry);
+	}
+	return bequest;
+}
+
+static void restore_standing(struct sa_port *port, const struct bequest *bequest)
+{
+	struct xr_standing_key key = { xr_sa_gid(bequest->joins.record.mgid), port->device->info.id,
+				       bequest->uid };
+	struct sa_owner *user = user_of(port, bequest->uid);
+	struct xr_sa_answer answer = {};
+
+	if (user)
+		sa_mcmember_restore(port, user, &bequest->joins, &answer);
+	if (user && !answer.status)
+		return;
+	xr_log("a join of user %u is lost: %s", bequest->uid, user ? answer.reason : "no memory");
+	xr_table_delete(&xr_host.maps, XR_MAP_STANDING, &key);
+}
+
+static void inherit(struct sa_port *port)
+{
+	struct heritage heritage = { port, STAILQ_HEAD_INITIALIZER(heritage.bequests) };
+	struct bequest *bequest;
+
+	port->grace_ticks = GRACE_TICKS;
+	xr_table_filter(&xr_host.maps, XR_MAP_STANDING, collect, &heritage);
+	while ((bequest = STAILQ_FIRST(&heritage.bequests))) {
+		STAILQ_REMOVE_HEAD(&heritage.bequests, entry);
+		restore_standing(port, bequest);
+		free(bequest);
+	}
+}
+
+static int device_added(struct xr_device *device, struct xr_error *error)
+{
+	struct sa_port *port = sa_port_of(device);
+
+	port->device = device;
+	port->send_only_full = true;
+	port->groups.change = change;
+	port->groups.evict = evict;
+	if (device->inherited)
+		inherit(port);
+	return 0;
+}
+
+static void device_removed(struct xr_device *device)
+{
+	struct sa_port *port = sa_port_of(device);
+
+	for (struct sa_owner *next, *user = LIST_FIRST(&port->users); user; user = next) {
+		next = LIST_NEXT(user, entry);
+		sa_holder_leave_all(&port->groups, &user->holder);
+		free(user);
+	}
+}
+
+static void session_closed(struct xr_session *session)
+{
+	struct sa_owner *owner = xr_service_session_data(&port_service, session);
+
+	if (session->device)
+		sa_holder_leave_all(&sa_port_of(session->device)->groups, &owner->holder);
+}
+
+static bool has_device(const void *key, const void *value, void *arg)
+{
+	return xr_device_by_id(((const struct xr_standing_key *)key)->device_id);
+}
+
+static void tick(void)
+{
+	struct xr_device *device;
+
+	if (!swept)
+		xr_table_filter(&xr_host.maps, XR_MAP_STANDING, has_device, NULL);
+	swept = true;
+	TAILQ_FOREACH(device, &xr_devices, entry) {
+		struct sa_port *port = sa_port_of(device);
+
+		if (port->grace_ticks && !--port->grace_ticks)
+			sa_groups_prune(&port->groups);
+	}
+}
+
+static struct xr_service port_service = {
+	.device_size = sizeof(struct sa_port),
+	.session_size = sizeof(struct sa_owner),
+	.device_added = device_added,
+	.device_removed = device_removed,
+	.session_closed = session_closed,
+	.tick = tick,
+};
+XR_SERVICE(port_service);

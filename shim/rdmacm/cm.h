@@ -231,5 +231,7 @@ bool cm_take_request(struct cm_event *event);
 
 /* multicast.c, without the lock: the id is about to be destroyed. */
 void cm_multicast_leave_all(struct cm_id *id);
+/* Likewise: its QP is about to be destroyed, which an attached one cannot be. */
+void cm_multicast_detach_all(struct cm_id *id);
 
 #endif

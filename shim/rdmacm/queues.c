@@ -125,6 +125,7 @@ int rdma_create_qp(struct rdma_cm_id *id, struct ibv_pd *pd, struct ibv_qp_init_
 
 void rdma_destroy_qp(struct rdma_cm_id *id)
 {
+	cm_multicast_detach_all(cm_id_of(id));
 	if (id->qp)
 		ibv_destroy_qp(id->qp);
 	id->qp = NULL;

@@ -5,8 +5,8 @@ load lib/test
 
 # As a terminal would: in a process group of its own, with Ctrl-C working.
 demo_start() {
-	host_add terminal
-	spawn demo on terminal env --default-signal=INT XROCE_BUILD="$BUILD" \
+	sandbox_open
+	spawn demo env --default-signal=INT XROCE_BUILD="$BUILD" \
 		setsid "$ROOT/selftests/bench/demo"
 }
 

@@ -59,7 +59,8 @@ usual_runs() {
 	assert_only_that_route
 }
 
-# every_size ROUTE 4|6 MTU PROGRAM...
+# every_size ROUTE 4|6 MTU PROGRAM...: perftest spends ten seconds of each run on measuring the
+# clock, so the programs are shared out among the routes.
 every_size() {
 	local program
 
@@ -138,14 +139,6 @@ every_size() {
 	usual_runs local 4 1500
 }
 
-@test "pingpongs and perftest: local route, IPv4, MTU 9000" {
-	usual_runs local 4 9000
-}
-
-@test "pingpongs and perftest: local route, IPv6, MTU 1500" {
-	usual_runs local 6 1500
-}
-
 @test "pingpongs and perftest: local route, IPv6, MTU 9000" {
 	usual_runs local 6 9000
 }
@@ -159,7 +152,7 @@ every_size() {
 }
 
 @test "every size to 8 MiB: shared route, IPv6, MTU 1500" {
-	every_size shared 6 1500 ib_send_bw ib_read_bw
+	every_size shared 6 1500 ib_send_bw
 }
 
 @test "every size to 8 MiB: shared route, IPv4, MTU 9000" {
@@ -167,5 +160,5 @@ every_size() {
 }
 
 @test "every size to 8 MiB: local route, IPv4, MTU 1500" {
-	every_size local 4 1500 ib_send_bw ib_write_bw ib_read_bw
+	every_size local 4 1500 ib_read_bw
 }

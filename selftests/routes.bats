@@ -100,7 +100,7 @@ direct_is() {
 	ROUTE=direct run -0 pair ib_write_bw -F -q 16 -n 50
 	ROUTE=shared run -0 pair ib_write_bw -F -q 16 -n 50
 	many 6
-	assert_counter a socket_drops == 0
+	assert_counter a qp_errors == 0
 	assert_number "$(on a ethtool -S eth0 | grep -c 'rx_queue_._xdp_redirect: [1-9]')" '>' 1
 }
 

@@ -5,7 +5,7 @@
 on() {
 	local command=(ip netns exec "$(netns "$1")" ${CPU:+taskset -c "$CPU"} "${@:2}")
 
-	[[ -z ${SPAWNING-} ]] || exec "${command[@]}"
+	[[ -z ${spawning-} ]] || exec "${command[@]}"
 	timeout --foreground -k 2 $((${DEADLINE:-60} * ${XROCE_PATIENCE:-1})) "${command[@]}"
 }
 
@@ -41,11 +41,11 @@ as_user() {
 # spawn NAME RUNNER HOST COMMAND...: run in the background, with the output in $WORK/NAME.log.
 # RUNNER is on, as_user or verbs. The recorded pid is that of the command itself.
 spawn() {
-	local name=$1
+	local name=$1 spawning=1
 	shift
 
 	: >"$WORK/$name.log"
-	SPAWNING=1 "$@" >>"$WORK/$name.log" 2>&1 </dev/null 3>&- 4>&- &
+	"$@" >>"$WORK/$name.log" 2>&1 </dev/null 3>&- 4>&- &
 	echo $! >"$WORK/pids/$name"
 }
 

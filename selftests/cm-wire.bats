@@ -61,7 +61,7 @@ setup() {
 	assert_output "0x06 $B6 $A6"
 }
 
-@test "a path's traffic class and hop limit reach the IP header" {
+@test "a path's traffic class, hop limit and flow label reach the IP header" {
 	cm_server "$PEER" listen :: 7000
 	spawn four verbs b "$PEER" -t 0x68 -m 512 connect "$A4" 7000
 	spawn six verbs b "$PEER" -t 0x68 -m 512 connect "$A6" 7000
@@ -70,8 +70,8 @@ setup() {
 
 	run -0 cm_fields '0x10 && ip' ip.dsfield.dscp ip.ttl
 	assert_output '26 9'
-	run -0 cm_fields '0x10 && ipv6' ipv6.tclass.dscp ipv6.hlim
-	assert_output '26 9'
+	run -0 cm_fields '0x10 && ipv6' ipv6.tclass.dscp ipv6.hlim ipv6.flow
+	assert_output --regexp '^26 9 0x0*12345$'
 	run -0 cm_fields '0x13 && ip' ip.dsfield.dscp ip.ttl
 	assert_output '26 64'
 }

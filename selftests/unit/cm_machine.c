@@ -257,6 +257,19 @@ static void a_burst_is_paced_by_the_window(void **state)
 	assert_int_equal(a->counters.retransmits, 0);
 }
 
+static void a_machine_that_ends_tells_every_peer(void **state)
+{
+	for (uint32_t i = 0; i < 2 * CM_WINDOW; i++)
+		connect_from(a, i + 2);
+	serve_for(SOON, LATENCY);
+	for (uint32_t i = 0; i < 2 * CM_WINDOW; i++)
+		release(&a->ends[i]);
+	cm_machine_drain(a->cm);
+	node_start(a);
+	run_for(SOON);
+	assert_int_equal(b->ends[2 * CM_WINDOW - 1].count[EVENT(DISCONNECTED)], 1);
+}
+
 static void a_connection_survives_a_restart_of_its_machine(void **state)
 {
 	struct xr_cm_conn_ids ids = *cm_conn_ids(connected(7)->conn);
@@ -324,6 +337,7 @@ int main(void)
 		STORY(the_smaller_mtu_is_used_unless_the_user_chose),
 		STORY(a_full_backlog_keeps_nothing_and_loses_nobody),
 		STORY(a_burst_is_paced_by_the_window),
+		STORY(a_machine_that_ends_tells_every_peer),
 		STORY(a_connection_survives_a_restart_of_its_machine),
 		STORY(other_mads_are_refused_or_counted),
 	};

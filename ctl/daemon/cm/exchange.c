@@ -208,3 +208,10 @@ uint64_t cm_machine_deadline(const struct cm_machine *cm)
 	}
 	return deadline;
 }
+
+void cm_machine_drain(struct cm_machine *cm)
+{
+	for (struct cm_conn *conn = cm->by_local_id; conn; conn = conn->by_local_id.next)
+		if (conn->waits_for_window && conn->state == CM_DREQ_SENT)
+			cm_conn_resend(conn);
+}

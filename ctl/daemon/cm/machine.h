@@ -69,6 +69,8 @@ struct cm_host {
 
 /* counters outlives the machine. */
 struct cm_machine *cm_machine_create(struct cm_host *host, struct xr_cm_counters *counters);
+/* Before the end: send, once, the DREQs that wait for the window. */
+void cm_machine_drain(struct cm_machine *cm);
 /* Frees every connection, and sends nothing. */
 void cm_machine_destroy(struct cm_machine *cm);
 

@@ -89,6 +89,7 @@ static void device_removed(struct xr_device *device)
 	struct cm_agent *agent = cm_agent_of(device);
 
 	cm_ids_device_removed(agent);
+	cm_machine_drain(agent->machine);
 	cm_agent_flush(agent);
 	cm_agent_stop(agent);
 	cm_flush();

@@ -15,8 +15,8 @@ static const char *const names[XR_MAP_COUNT] = {
 	[XR_MAP_BLOCKS] = "xr_blocks",	   [XR_MAP_OWNERS] = "xr_owners",
 	[XR_MAP_LANES] = "xr_lanes",	   [XR_MAP_LANE_SOCKETS] = "xr_lane_sockets",
 	[XR_MAP_INBOXES] = "xr_inboxes",   [XR_MAP_FLOWS] = "xr_flows",
-	[XR_MAP_HOST_IPS] = "xr_host_ips", [XR_MAP_INBOXES] = "xr_inboxes",
-	[XR_MAP_TAKERS] = "xr_takers",	   [XR_MAP_STANDING] = "xr_standing",
+	[XR_MAP_HOST_IPS] = "xr_host_ips", [XR_MAP_TAKERS] = "xr_takers",
+	[XR_MAP_STANDING] = "xr_standing",
 };
 
 const char *xr_map_name(enum xr_map map)

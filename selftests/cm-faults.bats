@@ -174,3 +174,17 @@ restart_daemon() {
 	finish client 20
 	wait_log server 'DISCONNECTED 0'
 }
+
+@test "handshakes go on when a daemon is killed in their midst" {
+	cm_server "$PEER" listen "$A4" 7000
+	drop_start "@th,352,16 0x13" a
+	spawn client verbs b "$PEER" connect "$A4" 7000
+	wait_until 10 cm_ids_are a REP_SENT 1
+	restart_daemon a
+	restart_daemon b
+	loss_stop
+	wait_log client 'ESTABLISHED 0'
+	wait_log server 'ESTABLISHED 0'
+	assert_equal "$(log_of server | grep -c CONNECT_REQUEST)" 1
+	client_disconnects
+}

@@ -39,7 +39,8 @@ enum xr_cm_op {
 	XR_CM_LISTEN,
 	/* local, remote, timeout_ms -> ADDR_RESOLVED with all addresses and route, or ADDR_ERROR */
 	XR_CM_RESOLVE,
-	/* route.path, params, timeout_ms */
+	/* route.path, params, timeout_ms, and a random conn.local_id that a next daemon can use too
+	 */
 	XR_CM_CONNECT,
 	/* params */
 	XR_CM_ACCEPT,
@@ -70,7 +71,7 @@ enum xr_cm_flags {
 	XR_CM_USER_PATH = 1 << 3, /* the MTU is the user's choice, and may not be lowered */
 	XR_CM_PASSIVE = 1 << 4,	  /* made by a request; it shares its listener's port */
 	XR_CM_AUTOBOUND = 1 << 5, /* the port is one that resolving chose */
-	XR_CM_UNREADY = 1 << 6,	  /* to restore: the REP has come, and no RTU has been sent */
+	XR_CM_UNREADY = 1 << 6,	  /* to restore: a request or a REP is yet to be answered */
 };
 
 /* The wildcard of IPv4 is ::ffff:0.0.0.0, and that of IPv6 is all zero. */

@@ -101,10 +101,12 @@ struct cm_id {
 	struct xr_cm_conn_ids conn;
 	struct cm_end ours;
 	struct cm_end theirs;
+	bool knows_peer;	   /* so theirs and all of conn are valid */
+	struct xr_cm_params offer; /* of its connect or accept, which may have to be sent again */
 	uint8_t transport;
 	uint8_t retry_count;
 	uint32_t flow_label; /* as the source address asked, or 0 */
-	uint32_t timeout_ms; /* for resolving */
+	uint32_t timeout_ms; /* for resolving, and then for connecting */
 
 	uint8_t tos;
 	bool afonly_set;
@@ -225,7 +227,9 @@ int cm_qp_init(struct cm_id *id, struct ibv_qp *qp);
 int cm_qp_connect(struct cm_id *id);
 int cm_qp_fail(struct cm_id *id);
 
-/* connect.c: the on_take of a CONNECT_RESPONSE and of a CONNECT_REQUEST. */
+/* connect.c */
+struct xr_cm_msg cm_id_offer_msg(const struct cm_id *id);
+/* The on_take of a CONNECT_RESPONSE and of a CONNECT_REQUEST. */
 bool cm_take_response(struct cm_event *event);
 bool cm_take_request(struct cm_event *event);
 

@@ -22,6 +22,7 @@ static int read_timeout(uint32_t *ms)
 	unsigned long value;
 	char *end;
 
+	*ms = 0;
 	if (!text || !*text)
 		return 0;
 	value = strtoul(text, &end, 10);
@@ -68,9 +69,9 @@ static int choose_depths(const struct cm_id *id, const struct rdma_conn_param *p
 }
 
 /* Check what the application offers, and take it as our end of the connection. */
-static int make_params(struct cm_id *id, const struct rdma_conn_param *param, size_t room,
-		       struct xr_cm_params *params)
+static int make_params(struct cm_id *id, const struct rdma_conn_param *param, size_t room)
 {
+	struct xr_cm_params *params = &id->offer;
 	const struct ibv_qp *qp = id->rdma.qp;
 	int err;
 
@@ -109,22 +110,39 @@ static int send_and_enter(struct cm_id *id, struct xr_cm_msg *msg, enum id_state
 	return err;
 }
 
+struct xr_cm_msg cm_id_offer_msg(const struct cm_id *id)
+{
+	return (struct xr_cm_msg){
+		.op = id->flags & XR_CM_PASSIVE ? XR_CM_ACCEPT : XR_CM_CONNECT,
+		.route = id->route,
+		.conn = id->conn,
+		.params = id->offer,
+		.timeout_ms = id->timeout_ms,
+	};
+}
+
+static int send_offer(struct cm_id *id, enum id_state state)
+{
+	struct xr_cm_msg msg = cm_id_offer_msg(id);
+
+	return send_and_enter(id, &msg, state);
+}
+
 static int connect_locked(struct cm_id *id, const struct rdma_conn_param *param)
 {
 	size_t room = id->flags & XR_CM_DATAGRAM ? XR_CM_SIDR_REQ_PRIVATE : XR_CM_REQ_PRIVATE;
-	struct xr_cm_msg msg = { .op = XR_CM_CONNECT };
 	int err;
 
 	if (id->state != ID_ROUTED)
 		return id->state == ID_REMOVED ? -ENODEV : -EINVAL;
-	err = read_timeout(&msg.timeout_ms) ?:
-		      make_params(id, param, room - sizeof(struct xr_cm_ip_hdr), &msg.params);
+	err = read_timeout(&id->timeout_ms) ?:
+		      make_params(id, param, room - sizeof(struct xr_cm_ip_hdr));
 	if (err)
 		return err;
-	msg.route = id->route;
-	msg.params.ack_timeout = cm_ack_timeout(&id->route.path, id->device->ack_delay);
-	id->retry_count = msg.params.retry_count;
-	return send_and_enter(id, &msg, ID_CONNECTING);
+	id->offer.ack_timeout = cm_ack_timeout(&id->route.path, id->device->ack_delay);
+	id->retry_count = id->offer.retry_count;
+	id->conn.local_id = arc4random();
+	return send_offer(id, ID_CONNECTING);
 }
 
 int rdma_connect(struct rdma_cm_id *rdma, struct rdma_conn_param *conn_param)
@@ -214,46 +232,44 @@ bool cm_take_request(struct cm_event *event)
 	return deliver;
 }
 
-static int prepare_accept(struct cm_id *id, const struct rdma_conn_param *param,
-			  struct xr_cm_params *params)
+static int prepare_accept(struct cm_id *id, const struct rdma_conn_param *param)
 {
 	size_t room = id->flags & XR_CM_DATAGRAM ? XR_CM_SIDR_REP_PRIVATE : XR_CM_REP_PRIVATE;
 	int err;
 
 	cm_lock();
-	err = id->state == ID_REQUESTED ? make_params(id, param, room, params) : -EINVAL;
+	err = id->state == ID_REQUESTED ? make_params(id, param, room) : -EINVAL;
 	if (!err) {
-		params->ack_timeout = id->device->ack_delay;
-		params->ece_vendor = id->theirs.ece.vendor_id;
+		id->offer.ack_timeout = id->device->ack_delay;
+		id->offer.ece_vendor = id->theirs.ece.vendor_id;
 	}
 	cm_unlock();
 	return err;
 }
 
 /* Nothing follows the answer to a SIDR_REQ. */
-static int accept_datagram(struct cm_id *id, struct xr_cm_msg *msg)
+static int accept_datagram(struct cm_id *id)
 {
 	int err;
 
 	cm_id_ack_last(id);
 	cm_lock();
-	err = send_and_enter(id, msg, ID_CLOSED);
+	err = send_offer(id, ID_CLOSED);
 	cm_unlock();
 	return err;
 }
 
 int rdma_accept(struct rdma_cm_id *rdma, struct rdma_conn_param *conn_param)
 {
-	struct xr_cm_msg msg = { .op = XR_CM_ACCEPT };
 	struct cm_id *id = cm_id_of(rdma);
-	int err = prepare_accept(id, conn_param, &msg.params);
+	int err = prepare_accept(id, conn_param);
 
 	if (!err && id->flags & XR_CM_DATAGRAM)
-		return cm_result(accept_datagram(id, &msg));
+		return cm_result(accept_datagram(id));
 	err = err ?: cm_qp_connect(id);
 	cm_lock();
 	if (!err)
-		err = id->state == ID_REQUESTED ? send_and_enter(id, &msg, ID_ACCEPTING) : -EINVAL;
+		err = id->state == ID_REQUESTED ? send_offer(id, ID_ACCEPTING) : -EINVAL;
 	return cm_id_finish(id, err);
 }
 

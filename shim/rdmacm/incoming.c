@@ -15,6 +15,7 @@ static void learn_peer(struct cm_id *id, const struct xr_cm_msg *msg)
 {
 	const struct xr_cm_params *params = &msg->params;
 
+	id->knows_peer = true;
 	id->conn = msg->conn;
 	id->theirs = (struct cm_end){
 		.psn = params->psn,

@@ -78,7 +78,7 @@ static int attr_locked(const struct cm_id *id, struct ibv_qp_attr *attr)
 		return -EINVAL;
 	if (attr->qp_state == IBV_QPS_INIT)
 		return init_attr(id, attr);
-	if (!datagram && !id->conn.local_id)
+	if (!datagram && !id->knows_peer)
 		return -EINVAL;
 	if (attr->qp_state == IBV_QPS_RTR)
 		return datagram ? IBV_QP_STATE : rtr_attr(id, attr);

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-/* Telling a new daemon what the old one knew of an id. A handshake does not survive that. */
+/* Telling a new daemon what the old one knew of an id. */
 #include "shim/rdmacm/cm.h"
 
 enum keeps {
@@ -15,7 +15,9 @@ static const enum keeps keeps[ID_REMOVED + 1] = {
 	[ID_RESOLVING] = KEEPS_PORT,
 	[ID_RESOLVED] = KEEPS_ROUTE,
 	[ID_ROUTED] = KEEPS_ROUTE,
+	[ID_CONNECTING] = KEEPS_ROUTE,
 	[ID_RESPONDED] = KEEPS_CONNECTION,
+	[ID_REQUESTED] = KEEPS_CONNECTION,
 	[ID_ACCEPTING] = KEEPS_CONNECTION,
 	[ID_CONNECTED] = KEEPS_CONNECTION,
 	[ID_DISCONNECTING] = KEEPS_CONNECTION,
@@ -25,7 +27,7 @@ static void register_again(struct cm_id *id)
 {
 	struct xr_cm_msg msg = {
 		.op = XR_CM_RESTORE,
-		.flags = id->state == ID_RESPONDED ? XR_CM_UNREADY : 0,
+		.flags = id->state < ID_CONNECTED ? XR_CM_UNREADY : 0,
 		.local = id->bound,
 		.remote = id->remote,
 		.backlog = id->state == ID_LISTENING ? id->backlog : 0,
@@ -48,6 +50,8 @@ static void fail_waiting(struct cm_id *id)
 		cm_link_answer(id, -ENODEV);
 	if (id->state == ID_RESOLVING)
 		cm_id_fail(id, RDMA_CM_EVENT_ADDR_ERROR, -ENODEV);
+	if (id->state == ID_CONNECTING || id->state == ID_ACCEPTING)
+		cm_id_fail(id, RDMA_CM_EVENT_CONNECT_ERROR, -ENODEV);
 	if (id->state == ID_DISCONNECTING)
 		cm_id_fail(id, RDMA_CM_EVENT_DISCONNECTED, -ETIMEDOUT);
 }
@@ -64,13 +68,11 @@ static void resume(struct cm_id *id)
 	case ID_DISCONNECTING:
 		cm_link_send(id, &(struct xr_cm_msg){ .op = XR_CM_DISCONNECT });
 		break;
-	case ID_ACCEPTING:
-		/* The peer may have our REP, so it is told that the connection is over. */
-		cm_link_send(id, &(struct xr_cm_msg){ .op = XR_CM_DESTROY });
-		/* fallthrough */
 	case ID_CONNECTING:
-	case ID_REQUESTED:
-		cm_id_fail(id, RDMA_CM_EVENT_CONNECT_ERROR, -ECONNABORTED);
+	case ID_ACCEPTING:
+		/* To a peer that has had it, it is a duplicate. */
+		msg = cm_id_offer_msg(id);
+		cm_link_send(id, &msg);
 		break;
 	default:
 		break;

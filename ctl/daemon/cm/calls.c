@@ -26,7 +26,7 @@ static uint8_t response_time_for(uint64_t timeout_ns)
 int cm_connect(struct cm_machine *cm, const struct cm_connect *args, void *consumer,
 	       struct cm_conn **connp, uint64_t now)
 {
-	struct cm_conn *conn = cm_conn_create(cm, args->peer, &args->path, 0);
+	struct cm_conn *conn = cm_conn_create(cm, args->peer, &args->path, args->local_id);
 	uint8_t response_time = response_time_for(args->timeout_ns);
 	struct cm_mad mad;
 
@@ -198,18 +198,21 @@ int cm_restore(struct cm_machine *cm, const struct cm_connect *args,
 	       const struct xr_cm_conn_ids *ids, enum cm_state state, void *consumer,
 	       struct cm_conn **connp)
 {
+	bool has_qp = state != CM_SIDR_REQ_RCVD;
 	struct cm_conn *conn;
 
 	if (!ids->local_id || cm_find_local_id(cm, ids->local_id) ||
 	    cm_find_remote_id(cm, args->peer, ids->remote_id) ||
-	    cm_find_remote_qpn(cm, args->peer, ids->remote_qpn))
+	    (has_qp && cm_find_remote_qpn(cm, args->peer, ids->remote_qpn)))
 		return -EEXIST;
 	conn = cm_conn_create(cm, args->peer, &args->path, ids->local_id);
 	if (!conn)
 		return -ENOMEM;
 	cm_conn_adopt(conn, consumer);
 	cm_conn_set_remote_id(conn, ids->remote_id);
-	cm_conn_set_remote_qpn(conn, ids->remote_qpn);
+	if (has_qp)
+		cm_conn_set_remote_qpn(conn, ids->remote_qpn);
+	cm_exchange_terms(conn, CM_TIME_RESPONSE, CM_RETRIES);
 	conn->ids.local_qpn = ids->local_qpn;
 	conn->state = state;
 	*connp = conn;

@@ -168,6 +168,8 @@ static void timer_expired(struct cm_conn *conn, uint64_t now)
 {
 	/* A slow consumer or a lost message must not hold up the other connections. */
 	cm_exchange_stop(conn, now);
+	if (conn->state == CM_REP_RCVD)
+		return;
 	if (conn->state == CM_TIMEWAIT) {
 		if (conn->was_connected)
 			cm_conn_notify(conn, RDMA_CM_EVENT_TIMEWAIT_EXIT, 0, NULL);

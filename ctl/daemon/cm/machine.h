@@ -97,6 +97,7 @@ struct cm_connect {
 	struct cm_peer *peer;
 	struct xr_path_record path;
 	const struct xr_cm_params *params;
+	uint32_t local_id;   /* to use if it is free; 0 for any */
 	bool datagram;	     /* resolve a UD service, by SIDR */
 	bool keep_mtu;	     /* do not ask again with a smaller one */
 	uint64_t timeout_ns; /* for a peer that says nothing; 0 for as long as Linux waits */
@@ -118,7 +119,7 @@ int cm_disconnect(struct cm_conn *conn, uint64_t now);
 void cm_release(struct cm_conn *conn, uint64_t now);
 
 /*
- * Take over a connection from an earlier machine, in CM_ESTABLISHED or CM_REP_RCVD. Of args it
+ * Take over a connection from an earlier machine, established or in a *_RCVD state. Of args it
  * reads the peer and the path. -EEXIST if an id or the remote QPN is taken.
  */
 int cm_restore(struct cm_machine *cm, const struct cm_connect *args,

@@ -223,7 +223,8 @@ static void on_rep(struct cm_conn *conn, const struct arrival *in)
 	}
 	cm_conn_set_remote_id(conn, in->mad.local_id);
 	cm_conn_set_remote_qpn(conn, in->mad.params.qpn);
-	cm_conn_enter(conn, CM_REP_RCVD, in->now);
+	/* It keeps its place in the window, so that REPs come no faster than they are taken. */
+	conn->state = CM_REP_RCVD;
 	cm_conn_notify(conn, RDMA_CM_EVENT_CONNECT_RESPONSE, 0, &in->mad);
 }
 

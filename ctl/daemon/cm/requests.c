@@ -52,7 +52,8 @@ static struct xr_path_record path_of(const struct cm_id *id, const struct xr_cm_
 
 	path.sgid = id->route->key.local;
 	path.dgid = id->route->key.remote;
-	path.service_id = (uint64_t)id->binding.space << 16 | id->remote.port;
+	path.service_id = (uint64_t)id->binding.space << 16 |
+			  (id->binding.flags & XR_CM_PASSIVE ? id->local.port : id->remote.port);
 	path.pkey = XR_PKEY_DEFAULT;
 	path.flow_label &= XR_FLOW_LABEL_MASK;
 	path.sl &= 0xf;
@@ -83,6 +84,7 @@ static int serve_connect(struct cm_id *id, const struct xr_cm_msg *msg)
 	struct xr_cm_params params = msg->params;
 	struct cm_connect args = {
 		.params = &params,
+		.local_id = msg->conn.local_id,
 		.datagram = id->binding.flags & XR_CM_DATAGRAM,
 		.keep_mtu = msg->flags & XR_CM_USER_PATH,
 		.timeout_ns = msg->timeout_ms * XR_MSEC,
@@ -137,15 +139,23 @@ static int serve_destroy(struct cm_id *id, const struct xr_cm_msg *msg)
 	return 0;
 }
 
+static enum cm_state restored_state(uint16_t flags)
+{
+	if (!(flags & XR_CM_UNREADY))
+		return CM_ESTABLISHED;
+	if (!(flags & XR_CM_PASSIVE))
+		return CM_REP_RCVD;
+	return flags & XR_CM_DATAGRAM ? CM_SIDR_REQ_RCVD : CM_REQ_RCVD;
+}
+
 static int restore_connection(struct cm_id *id, const struct xr_cm_msg *msg)
 {
 	struct cm_connect args = { .peer = &id->route->peer, .path = path_of(id, msg) };
 
 	id->transport = msg->params.transport;
 	return check_qpn(id, msg->conn.local_qpn) ?:
-						    cm_restore(id->agent->machine, &args, &msg->conn,
-				       msg->flags & XR_CM_UNREADY ? CM_REP_RCVD : CM_ESTABLISHED, id,
-							       &id->conn);
+		       cm_restore(id->agent->machine, &args, &msg->conn, restored_state(msg->flags),
+				  id, &id->conn);
 }
 
 static int restore_binding(struct cm_id *id, const struct xr_cm_msg *msg)
@@ -159,7 +169,7 @@ static int restore_binding(struct cm_id *id, const struct xr_cm_msg *msg)
 		return -EINVAL;
 	id->binding.local = msg->local;
 	id->binding.space = msg->port_space;
-	id->binding.flags = XR_CM_PASSIVE;
+	id->binding.flags = msg->flags & (XR_CM_PASSIVE | XR_CM_DATAGRAM);
 	return 0;
 }
 

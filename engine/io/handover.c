@@ -14,10 +14,10 @@
 
 #include "engine/io/internal.h"
 
-#define EAGER_TURNS_MIN 64
-#define EAGER_TURNS_MAX 65536
+#define EAGER_TURNS_MIN 8
+#define EAGER_TURNS_MAX 32768
 /* A stall so soon after the last eager turn shows that there were too few. */
-#define RELAPSE_NS (3 * XR_TICK_NS)
+#define RELAPSE_NS (2 * XR_TICK_NS)
 
 uint64_t xr_clock_ns(void)
 {
@@ -151,7 +151,7 @@ void xr_handover_stalled(struct xr_engine *engine, uint64_t now)
 	struct xr_handover *handover = &engine->handover;
 
 	if (now < handover->eager_ended_at + RELAPSE_NS)
-		handover->eager_turns = MIN(2 * handover->eager_turns, EAGER_TURNS_MAX);
+		handover->eager_turns = MIN(8 * handover->eager_turns, EAGER_TURNS_MAX);
 	else if (!handover->eager)
 		handover->eager_turns = EAGER_TURNS_MIN;
 	handover->eager = handover->eager_turns;

@@ -23,9 +23,21 @@
 
 static void drive(struct xr_engine *engine, uint64_t now)
 {
-	xr_handover_progress(engine, now);
 	WRITE_ONCE(engine->handover.last_call, now);
 	WRITE_ONCE(engine->handover.yield_at, now + YIELD_AFTER_NS);
+	xr_handover_progress(engine, now);
+}
+
+/* The application may be leaving: with something to do, or with requests unsent. */
+static void note_departure(struct xr_engine *engine)
+{
+	struct xr_handover *handover = &engine->handover;
+
+	if (likely(!handover->eager))
+		return;
+	if (!--handover->eager)
+		handover->eager_ended_at = xr_clock_ns();
+	xr_handover_arm(engine, true);
 }
 
 /*
@@ -38,8 +50,7 @@ static bool gather(struct xr_engine *engine, const struct xr_qp *qp)
 
 	if (!xr_qp_may_gather(qp) || ++handover->gathered == GATHER_POSTS_MAX)
 		return false;
-	if (unlikely(handover->eager) && !handover->has_driver)
-		xr_handover_arm(engine, true);
+	note_departure(engine);
 	return true;
 }
 
@@ -88,18 +99,6 @@ static void note_poll(struct xr_engine *engine, uint64_t now)
 	handover->app_sleeps = false;
 	WRITE_ONCE(handover->last_call, now);
 	xr_handover_arm(engine, false);
-}
-
-/* The application is leaving with something to do. */
-static void note_departure(struct xr_engine *engine)
-{
-	struct xr_handover *handover = &engine->handover;
-
-	if (likely(!handover->eager))
-		return;
-	if (!--handover->eager)
-		handover->eager_ended_at = xr_clock_ns();
-	xr_handover_arm(engine, true);
 }
 
 int xr_engine_poll_cq(struct xr_engine *engine, struct xr_cq *cq, int max, struct ibv_wc *wc,

@@ -129,6 +129,17 @@ static bool wait_for_work(struct xr_engine *engine)
 	return expiries;
 }
 
+/* Take the lock, unless a tick finds the application in a call or just out of one. */
+static bool lock_if_needed(struct xr_engine *engine)
+{
+	const struct xr_handover *handover = &engine->handover;
+
+	if (READ_ONCE(handover->armed) || !READ_ONCE(handover->ticking) ||
+	    READ_ONCE(engine->stopping))
+		return xr_engine_lock(engine);
+	return !app_is_driving(handover, xr_clock_ns()) && !pthread_mutex_trylock(&engine->lock);
+}
+
 static void *run(void *arg)
 {
 	struct xr_engine *engine = arg;
@@ -140,10 +151,8 @@ static void *run(void *arg)
 	for (bool stopping = false; !stopping;) {
 		const bool expired = wait_for_work(engine);
 
-		if (READ_ONCE(engine->handover.ticking) && !READ_ONCE(engine->stopping) &&
-		    app_is_driving(&engine->handover, xr_clock_ns()))
+		if (!lock_if_needed(engine))
 			continue;
-		xr_engine_lock(engine);
 		stopping = engine->stopping;
 		if (!stopping)
 			take_over(engine, expired);

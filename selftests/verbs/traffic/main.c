@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <poll.h>
 #include <sched.h>
+#include <signal.h>
 #include <stdio.h>
 #include <time.h>
 
@@ -10,6 +11,13 @@
 
 #define POLL_BATCH 32
 #define STALL_SECONDS 30
+
+static volatile sig_atomic_t told_to_end;
+
+static void end_early(int signo)
+{
+	told_to_end = true;
+}
 
 static double now(void)
 {
@@ -60,9 +68,9 @@ static void run(struct host *host)
 			while (stream->posted - stream->completed < options->depth)
 				stream_post(host, stream);
 		}
-		while (progress(host) == POLL_BATCH && now() < end)
+		while (progress(host) == POLL_BATCH && !told_to_end && now() < end)
 			;
-	} while (now() < end);
+	} while (!told_to_end && now() < end);
 }
 
 /* Returns how many messages came. */
@@ -88,6 +96,7 @@ int main(int argc, char **argv)
 	uint64_t received = 0;
 
 	options_parse(&host.options, argc, argv);
+	signal(SIGUSR1, end_early);
 	host_connect(&host);
 	exchange(&host, 0);
 	printf("connected\n");

@@ -17,7 +17,7 @@ static const char usage[] =
 	"  -t COUNT    requests in flight on each (16)\n"
 	"  -z BYTES    the smallest message (0)\n"
 	"  -s BYTES    the largest message (65536; for ud, at most the MTU)\n"
-	"  -D SECONDS  how long to go on (2)\n"
+	"  -D SECONDS  how long to go on, unless SIGUSR1 comes first (2)\n"
 	"  -m BYTES    path MTU (the smaller port's)\n"
 	"  -u CODE     ACK timeout (14)\n"
 	"  -S NUMBER   seed (1)\n"

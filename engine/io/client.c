@@ -181,6 +181,17 @@ int xr_client_timeout_ms(const struct xr_engine *engine)
 	return engine->resume_tries < RESUME_SOON_TRIES ? RESUME_SOON_MS : RESUME_LATER_MS;
 }
 
+static void tell_orphaned(struct xr_engine *engine)
+{
+	struct xr_watcher *watcher;
+
+	xr_engine_lock(engine);
+	LIST_FOREACH(watcher, &engine->watchers, link)
+		if (watcher->orphaned)
+			watcher->orphaned(watcher);
+	xr_engine_unlock(engine);
+}
+
 /* A watcher may leave while another is called, so the list is searched anew each time. */
 static void tell_resumed(struct xr_engine *engine)
 {
@@ -227,6 +238,8 @@ void xr_client_resume(struct xr_engine *engine)
 		tell_resumed(engine);
 	} else if (err == -ENODEV) {
 		remove_device(engine);
+	} else if (engine->resume_tries == 1) {
+		tell_orphaned(engine);
 	} else if (err == -EPROTO && !engine->warned) {
 		engine->warned = true;
 		xr_warn("%s", ctl.error);

@@ -48,6 +48,8 @@ struct xr_watcher {
 	void (*event)(struct xr_watcher *watcher, enum ibv_event_type type);
 	/* A message on the event socket that is not in xroce/ctl.h, with the lock held. */
 	void (*message)(struct xr_watcher *watcher, uint16_t op, const void *body, size_t len);
+	/* The daemon has gone, and no other is there yet. With the lock held. */
+	void (*orphaned)(struct xr_watcher *watcher);
 	/* A new daemon has taken the session: register again. Without the lock. */
 	void (*resumed)(struct xr_watcher *watcher);
 

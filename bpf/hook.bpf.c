@@ -44,21 +44,17 @@ static __always_inline bool taken_by_rule(struct xdp_md *ctx, __u32 slot)
 	       inspect(ctx, slot, FROM_WIRE, ingress.tag.proto, ingress.tag.tci);
 }
 
-/* Always xdp.frags: it attaches at any MTU, and programs that share a devmap must agree. */
-SEC("xdp.frags")
-int xroce_hook(struct xdp_md *ctx)
+/* Not inlined, so that its stack and inspect()'s do not add up. */
+static __noinline int steer(struct xdp_md *ctx)
 {
+	struct cursor cursor = cursor_start(ctx);
 	const struct xr_map_device *device;
 	struct xr_map_counters *counters;
 	struct frame frame = {};
 	__u32 slot = config.slot;
 	struct ingress ingress;
-	struct cursor cursor;
 	int qpn;
 
-	if (taken_by_rule(ctx, slot))
-		return XDP_DROP;
-	cursor = cursor_start(ctx);
 	if (!parse_roce(&cursor, &frame))
 		return XDP_PASS;
 	ingress = ingress_of(ctx, &config);
@@ -86,6 +82,13 @@ int xroce_hook(struct xdp_md *ctx)
 	if (qpn < 0 || !push_tag(ctx, ingress.tag))
 		return counted(&counters->xdp_drop_truncated, XDP_DROP);
 	return deliver(ctx, device, counters, qpn, ingress.socket);
+}
+
+/* Always xdp.frags: it attaches at any MTU, and programs that share a devmap must agree. */
+SEC("xdp.frags")
+int xroce_hook(struct xdp_md *ctx)
+{
+	return taken_by_rule(ctx, config.slot) ? XDP_DROP : steer(ctx);
 }
 
 char LICENSE[] SEC("license") = "Dual BSD/GPL";

@@ -44,7 +44,7 @@ static __always_inline void stage_tagged(struct xdp_md *ctx, struct hidden_tag h
 	if (room) {
 		__be16 *tag = (void *)stage->frame + 2 * ETH_ALEN;
 
-		__builtin_memmove(stage->frame, stage->frame + VLAN_TAG_LEN, 2 * ETH_ALEN);
+		move_macs_before_tag(stage->frame);
 		tag[0] = hidden.proto;
 		tag[1] = __cpu_to_be16(hidden.tci);
 	}

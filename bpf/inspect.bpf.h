@@ -53,34 +53,56 @@ static __always_inline void capture_missed(__u32 slot, __u32 frames)
 		bpf_loop(XR_CAPTURES_MAX, capture_one, &capture, 0);
 }
 
+static __always_inline struct search *this_search(void)
+{
+	return bpf_map_lookup_elem(&xr_search, &(__u32){ 0 });
+}
+
 /*
- * Nonzero if a rule has taken the frame. As a global function this is verified once, and costs its
- * callers no registers.
+ * These are global functions, so each is verified once and not for every way that leads to it, and
+ * their frames do not add up: a whole chain of calls has 512 bytes of stack.
  */
+__noinline int search_begin(struct xdp_md *ctx, __be16 hidden_proto, __u16 hidden_tci)
+{
+	struct search *search = this_search();
+
+	if (!search)
+		return false;
+	search->staged = false;
+	return dissect(ctx, (struct hidden_tag){ hidden_proto, hidden_tci }, &search->frame);
+}
+
+__noinline int search_is_spare(struct xdp_md *ctx)
+{
+	const struct search *search = this_search();
+
+	return search && is_spare(ctx, &search->frame);
+}
+
+/* Nonzero if a rule has taken the frame. */
 __noinline int inspect(struct xdp_md *ctx, __u32 slot, enum origin origin, __be16 hidden_proto,
 		       __u16 hidden_tci)
 {
 	const union xr_flow_device device = flow_device(slot);
-	__u32 zero = 0, key = slot;
+	__u32 key = slot;
 	struct classifier classifier = {
 		.ctx = ctx,
 		.table = flow_table(),
-		.search = bpf_map_lookup_elem(&xr_search, &zero),
+		.search = this_search(),
 		.counters = bpf_map_lookup_elem(&xr_counters, &key),
 	};
 	struct search *search = classifier.search;
 	bool taken = false;
 
 	if (!classifier.table || !search || !classifier.counters ||
-	    !dissect(ctx, (struct hidden_tag){ hidden_proto, hidden_tci }, &search->frame))
+	    !search_begin(ctx, hidden_proto, hidden_tci))
 		return false;
-	search->staged = false;
 
 	if (device.masks && origin != FROM_ROCE_QP) {
 		/* A program that forwards what a default rule gives it must not get that back. */
 		if (classifier.table->defaults[slot % XR_DEVICES_MAX] &&
 		    (origin == FROM_WIRE || is_to_group(&search->frame.key)) &&
-		    is_spare(ctx, &search->frame))
+		    search_is_spare(ctx))
 			search->frame.key.layers |= XR_FLOW_SPARE;
 		taken = classify(&classifier, device.masks);
 	}

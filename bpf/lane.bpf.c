@@ -46,45 +46,44 @@ int xroce_lane_rx(struct xdp_md *ctx)
 	return bpf_redirect_map(&xr_lane_sockets, lane, XDP_DROP);
 }
 
+struct gsi_search {
+	const struct frame *frame;
+	__u32 own_slot;
+	struct xr_map_block found;
+};
+
+static long try_device(__u32 index, struct gsi_search *search)
+{
+	__u32 slot = (search->own_slot + index) % XR_DEVICES_MAX;
+	const struct xr_map_device *device = bpf_map_lookup_elem(&xr_devices, &slot);
+
+	if (!device || !slot_has_gid(slot, search->frame, search->frame->dgid))
+		return LOOP_NEXT;
+	search->found = (struct xr_map_block){ .lane = device->gsi_lane, .slot = slot };
+	return LOOP_END;
+}
+
 /* Every device has a QP1, so the address decides. The sender's own device is tried first. */
 static __always_inline struct xr_map_block gsi_of(const struct frame *frame, __u32 own_slot)
 {
-	for (__u32 i = 0; i < XR_DEVICES_MAX; i++) {
-		__u32 slot = (own_slot + i) % XR_DEVICES_MAX;
-		const struct xr_map_device *device;
+	struct gsi_search search = { frame, own_slot };
 
-		if (!slot_has_gid(slot, frame, frame->dgid))
-			continue;
-		device = bpf_map_lookup_elem(&xr_devices, &slot);
-		if (device)
-			return (struct xr_map_block){ .lane = device->gsi_lane, .slot = slot };
-	}
-	return (struct xr_map_block){};
+	bpf_loop(XR_DEVICES_MAX, try_device, &search, 0);
+	return search.found;
 }
 
-/* The outer end: what the process sends, which may be anything at all. */
-SEC("xdp.frags")
-int xroce_lane_tx(struct xdp_md *ctx)
+/* XDP_PASS if it is not RoCE. Not inlined, so that its stack and inspect()'s do not add up. */
+static __noinline int send_locally(struct xdp_md *ctx, const struct xr_map_owner *owner,
+				   struct xr_map_counters *counters)
 {
-	__u32 lane = XR_LANE_OF_IFINDEX(ctx->ingress_ifindex);
-	const struct xr_map_owner *owner = bpf_map_lookup_elem(&xr_owners, &lane);
 	struct cursor cursor = cursor_start(ctx);
-	struct xr_map_counters *counters;
+	const __u32 slot = owner->slot;
 	struct xr_map_block block;
 	struct frame frame = {};
-	__u32 slot;
 	int qpn;
 
-	if (!owner || !owner->device_id)
-		return XDP_DROP;
-	slot = owner->slot;
-	counters = bpf_map_lookup_elem(&xr_counters, &slot);
-	if (!counters)
-		return XDP_DROP;
 	if (!parse_roce(&cursor, &frame))
-		return inspect_mirror(ctx, lane, owner) ?
-			       XDP_DROP :
-			       counted(&counters->xdp_drop_refused, XDP_DROP);
+		return XDP_PASS;
 	if (frame.irregular || !slot_has_gid(slot, &frame, frame.sgid))
 		return counted(&counters->xdp_drop_refused, XDP_DROP);
 
@@ -99,6 +98,28 @@ int xroce_lane_tx(struct xdp_md *ctx)
 	if (block.lane && !slot_has_gid(block.slot, &frame, frame.dgid))
 		return counted(&counters->xdp_drop_refused, XDP_DROP);
 	return to_lane(block.lane, counters, &counters->xdp_local);
+}
+
+/* The outer end: what the process sends, which may be anything at all. */
+SEC("xdp.frags")
+int xroce_lane_tx(struct xdp_md *ctx)
+{
+	__u32 lane = XR_LANE_OF_IFINDEX(ctx->ingress_ifindex);
+	const struct xr_map_owner *owner = bpf_map_lookup_elem(&xr_owners, &lane);
+	struct xr_map_counters *counters;
+	int verdict;
+
+	if (!owner || !owner->device_id)
+		return XDP_DROP;
+	counters = bpf_map_lookup_elem(&xr_counters, &(__u32){ owner->slot });
+	if (!counters)
+		return XDP_DROP;
+	verdict = send_locally(ctx, owner, counters);
+	if (verdict != XDP_PASS)
+		return verdict;
+	if (!inspect_mirror(ctx, lane, owner))
+		counters->xdp_drop_refused++;
+	return XDP_DROP;
 }
 
 char LICENSE[] SEC("license") = "Dual BSD/GPL";

@@ -37,6 +37,15 @@ static __always_inline bool frame_apply_tag(struct frame *frame, struct hidden_t
 	return true;
 }
 
+/* Move the MACs down by a tag's length. A memmove() would spill them to the stack byte by byte. */
+static __always_inline void move_macs_before_tag(void *frame)
+{
+	volatile __u16 *words = frame;
+
+	for (size_t i = 0; i < 2 * ETH_ALEN / sizeof(*words); i++)
+		words[i] = words[i + sizeof(struct vlan_tag) / sizeof(*words)];
+}
+
 /* Write the tag, if there is one, into the frame. */
 static __always_inline bool push_tag(struct xdp_md *ctx, struct hidden_tag hidden)
 {
@@ -53,7 +62,7 @@ static __always_inline bool push_tag(struct xdp_md *ctx, struct hidden_tag hidde
 	if (!eth)
 		return false;
 	tag = (void *)(eth + 1);
-	__builtin_memmove(eth, (void *)eth + sizeof(*tag), 2 * ETH_ALEN);
+	move_macs_before_tag(eth);
 	eth->h_proto = hidden.proto;
 	tag->tci = __cpu_to_be16(hidden.tci);
 	return true;

@@ -59,18 +59,21 @@ int xr_cm_stream_flush(struct xr_cm_stream *stream)
 	return 0;
 }
 
-int xr_cm_stream_read(struct xr_cm_stream *stream)
+struct iovec xr_cm_stream_room(struct xr_cm_stream *stream)
 {
 	size_t partial = stream->in_len % MSG_SIZE;
 	char *in = (char *)stream->in;
-	ssize_t len;
 
 	memmove(in, in + stream->in_len - partial, partial);
 	stream->in_len = partial;
-	len = recv(stream->fd, in + partial, sizeof(stream->in) - partial, MSG_DONTWAIT);
-	if (len <= 0)
-		return len && errno == EAGAIN ? -EAGAIN : -ENOTCONN;
-	stream->in_len += len;
+	return (struct iovec){ in + partial, sizeof(stream->in) - partial };
+}
+
+int xr_cm_stream_received(struct xr_cm_stream *stream, ssize_t result)
+{
+	if (result <= 0)
+		return result == -EAGAIN ? -EAGAIN : -ENOTCONN;
+	stream->in_len += result;
 	return (int)(stream->in_len / MSG_SIZE);
 }
 

@@ -3,6 +3,8 @@
 #ifndef XR_IO_CM_STREAM_H
 #define XR_IO_CM_STREAM_H
 
+#include <sys/uio.h>
+
 #include "xroce/ctl_cm.h"
 
 #define XR_CM_STREAM_BATCH 64
@@ -30,8 +32,12 @@ static inline size_t xr_cm_stream_backlog(const struct xr_cm_stream *stream)
 /* 0 once all has gone, -EAGAIN if the socket is full, or -ENOTCONN. */
 int xr_cm_stream_flush(struct xr_cm_stream *stream);
 
-/* How many messages are now in stream->in, until the next call; -EAGAIN; or -ENOTCONN. */
-int xr_cm_stream_read(struct xr_cm_stream *stream);
+/*
+ * Each end reads in its own way, into the room, and reports a length or a negative errno. That
+ * returns how many messages are in stream->in until room is made again; -EAGAIN; or -ENOTCONN.
+ */
+struct iovec xr_cm_stream_room(struct xr_cm_stream *stream);
+int xr_cm_stream_received(struct xr_cm_stream *stream, ssize_t result);
 
 /* Close the socket, and forget what was under way. Leaves the stream as it starts, with fd -1. */
 void xr_cm_stream_close(struct xr_cm_stream *stream);

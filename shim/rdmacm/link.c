@@ -108,9 +108,17 @@ static void await_daemon(void)
 	cm_unlock();
 }
 
+static int read_stream(void)
+{
+	struct iovec room = xr_cm_stream_room(&daemon_link.stream);
+	ssize_t len = recv(daemon_link.stream.fd, room.iov_base, room.iov_len, MSG_DONTWAIT);
+
+	return xr_cm_stream_received(&daemon_link.stream, len < 0 ? -errno : len);
+}
+
 static int serve(uint32_t events)
 {
-	int count = events == EPOLLOUT ? 0 : xr_cm_stream_read(&daemon_link.stream);
+	int count = events == EPOLLOUT ? 0 : read_stream();
 
 	cm_lock();
 	for (int i = 0; i < count; i++)

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "ctl/daemon/cm/id.h"
+#include "ctl/daemon/foreign.h"
 
 /* A client with this much unread is not served, so all that can be added is a few events an id. */
 #define OUTPUT_HIGH (1U << 20)
@@ -73,7 +74,10 @@ uint64_t cm_client_new_handle(struct cm_client *client)
 /* One read at a time, so that no client keeps the loop from the others. */
 static int serve_batch(struct cm_client *client)
 {
-	int count = xr_cm_stream_read(&client->stream), err = count < 0 ? count : 0;
+	struct iovec room = xr_cm_stream_room(&client->stream);
+	ssize_t len =
+		xr_foreign_receive(client->stream.fd, client->session->process.uid, &room, 1, NULL);
+	int count = xr_cm_stream_received(&client->stream, len), err = count < 0 ? count : 0;
 
 	for (int i = 0; i < count && !err; i++)
 		err = cm_client_serve(client, &client->stream.in[i]);
@@ -135,6 +139,8 @@ void cm_client_destroy(struct cm_client *client)
 	while (client->ids)
 		cm_id_destroy(client->ids);
 	cm_flush();
+	xr_foreign_hang_up(client->stream.fd, client->session->process.uid);
+	client->stream.fd = -1;
 	xr_cm_stream_close(&client->stream);
 	free(client);
 }

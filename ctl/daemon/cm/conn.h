@@ -77,6 +77,13 @@ struct cm_machine {
 	struct cm_conn_list timers[CM_TIME_MAX + 1];
 };
 
+struct cm_arrival {
+	struct cm_machine *cm;
+	struct cm_peer *peer;
+	struct cm_mad mad;
+	uint64_t now;
+};
+
 /* conn.c */
 struct cm_conn *cm_conn_create(struct cm_machine *cm, struct cm_peer *peer,
 			       const struct xr_path_record *path, uint32_t local_id);
@@ -111,6 +118,14 @@ void cm_exchange_start(struct cm_conn *conn, enum cm_state state, const struct c
 void cm_exchange_extend(struct cm_conn *conn, uint8_t service_time, uint64_t now);
 void cm_exchange_stop(struct cm_conn *conn, uint64_t now);
 void cm_timer_start(struct cm_conn *conn, uint8_t time, uint64_t now);
+
+/* admit.c */
+void cm_reply(const struct cm_arrival *in, struct cm_mad mad);
+void cm_refuse(const struct cm_arrival *in, enum xr_cm_reason reason);
+bool cm_may_refuse_unknown(const struct cm_arrival *in);
+bool cm_end_stale(const struct cm_arrival *in);
+void cm_admit_req(struct cm_conn *none, const struct cm_arrival *in);
+void cm_admit_sidr_req(struct cm_conn *none, const struct cm_arrival *in);
 
 /* calls.c */
 void cm_conn_start_dreq(struct cm_conn *conn, uint64_t now);

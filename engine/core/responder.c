@@ -87,6 +87,14 @@ static uint8_t execute_write(struct xr_qp *qp, const struct xr_packet *pkt)
 	return memory && xr_guard_write(memory, pkt->payload, pkt->len) ? 0 : XR_NAK_REMOTE_ACCESS;
 }
 
+static bool segment_is_valid(const struct xr_qp *qp, uint32_t segment)
+{
+	const uint64_t overhead = qp->path->header_len + XR_DATA_HEADER_MAX + XR_ICRC_LEN;
+
+	return segment >= SEGMENT_MIN && !(segment % 4) &&
+	       segment + overhead <= qp->path->attr.ip_mtu;
+}
+
 /* The responses that a request asks for; those of an atomic still lack their result. */
 static uint8_t plan_reply(const struct xr_qp *qp, const struct xr_packet *pkt, uint32_t psn,
 			  struct xr_reply *reply)
@@ -105,9 +113,8 @@ static uint8_t plan_reply(const struct xr_qp *qp, const struct xr_packet *pkt, u
 	reply->va = be64toh(reth->va);
 	reply->rkey = be32toh(reth->rkey);
 	reply->remaining = be32toh(reth->length);
-	if (reply->remaining > XR_MAX_MESSAGE || segment < SEGMENT_MIN || segment % 4 ||
-	    (uint64_t)segment + qp->path->header_len + XR_DATA_HEADER_MAX + XR_ICRC_LEN >
-		    XR_IP_MTU_MAX)
+	if (reply->remaining > XR_MAX_MESSAGE ||
+	    (pkt->flags & XR_PKT_SEGMENT && !segment_is_valid(qp, segment)))
 		return XR_NAK_INVALID_REQUEST;
 	reply->psns.end = psn + xr_packet_count(reply->remaining, segment);
 	return 0;

@@ -1,0 +1,212 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+/* The extensions, packet by packet, against the layouts in docs/wire.md. */
+#include "selftests/unit/core_expect.h"
+
+#define MTU RIG_MTU
+#define GET 0x01
+#define GET_RESPONSE 0x81
+#define HELLO (XR_OP_UD | XR_OP_SEND_ONLY)
+#define PSN_0 (-RIG_FIRST_PSN)
+
+static void feed_hello(uint8_t method, uint16_t status, uint32_t from)
+{
+	uint8_t mad[XR_MAD_LEN] = {
+		1,	     0x0f, 1,	       method, status >> 8, status, [15] = 42,
+		[16] = 0xff, 0x01, [24] = 'x', 'r',    'o',	    'c',    [36] = 1500 >> 8,
+		1500 & 0xff
+	};
+
+	xr_put_be32(mad + 28, rig.end.qpn);
+	xr_put_be32(mad + 32, from);
+	FEED(HELLO, PSN_0, sizeof(mad), mad, .qpn = XR_QPN_GSI, .qkey = XR_QKEY_GSI);
+}
+
+static void start_offering(void)
+{
+	rig_reset();
+	rig.host.extensions = true;
+	rig_start(IBV_QPT_RC, NULL);
+}
+
+static void start_agreed(void)
+{
+	start_offering();
+	feed_hello(GET, 0, RIG_PEER_QPN);
+	rig_discard();
+}
+
+static void a_qp_asks_once_after_its_first_packet(void **state)
+{
+	start_offering();
+	assert_int_equal(rig_wait(XR_SEC), XR_SEC);
+	post(IBV_WR_SEND, 0, 8);
+	expect_sent(XR_OP_SEND_ONLY, 0);
+	assert_true(rig_take(&sent));
+	assert_int_equal(sent.opcode, HELLO);
+	assert_int_equal(sent.qpn, XR_QPN_GSI);
+	assert_int_equal(sent.qkey, XR_QKEY_GSI);
+	assert_int_equal(sent.len, XR_MAD_LEN);
+	assert_memory_equal(sent.data, "\1\17\1\1\0\0\0\0", 8);
+	assert_memory_equal((const uint8_t *)sent.data + 24, "xroc\0\0\x08\x12", 8);
+	assert_true(is_filled((const uint8_t *)sent.data + 40, XR_MAD_LEN - 40, 0));
+	post(IBV_WR_SEND, 0, 8);
+	assert_int_equal(rig_discard(), 1);
+}
+
+static void only_the_peer_qps_consent_counts(void **state)
+{
+	feed_hello(GET, 0, RIG_PEER_QPN);
+	FEED(XR_OP_READ_SIZED, .length = 8, .word = 1024);
+	expect_silence();
+
+	start_offering();
+	feed_hello(GET_RESPONSE, 0, RIG_PEER_QPN);
+	post(IBV_WR_SEND, 0, 8);
+	feed_hello(GET_RESPONSE, 0x000c, RIG_PEER_QPN);
+	feed_hello(GET_RESPONSE, 0, RIG_PEER_QPN + 1);
+	assert_int_equal(counter(qps_extended), 0);
+	feed_hello(GET_RESPONSE, 0, RIG_PEER_QPN);
+	assert_int_equal(counter(qps_extended), 1);
+}
+
+static void larger_packets_wait_for_the_echo_of_a_probe(void **state)
+{
+	start_offering();
+	feed_hello(GET, 0, RIG_PEER_QPN);
+	assert_true(rig_take(&sent));
+	assert_memory_equal(sent.data, "\1\17\1\x81\0\0\0\0\0\0\0\0\0\0\0\52", 16);
+	assert_true(rig_take(&sent));
+	assert_int_equal(sent.opcode, XR_OP_SIZE_PROBE);
+	assert_int_equal(sent.ip_len, 1500);
+	assert_true(is_filled(sent.data, sent.len, 0));
+
+	post(IBV_WR_SEND, 0, 1024);
+	assert_int_equal(rig_discard(), 4);
+	FEED(XR_OP_SIZE_ECHO, PSN_0 + 1, 1500 - 44);
+	post(IBV_WR_SEND, 0, 2000);
+	expect_sent(XR_OP_SEND_FIRST, 4);
+	assert_int_equal(sent.len, 1000);
+}
+
+static void feed_bundle(const uint8_t *trailer, uint32_t trailer_len)
+{
+	uint8_t bytes[128];
+	uint32_t size = rig_write_packet(
+		bytes, &(struct packet){ XR_OP_WRITE_ONLY, 0, 4, .fill = 1, .length = 4 });
+	struct frame frame;
+
+	size += rig_write_packet(bytes + size,
+				 &(struct packet){ XR_OP_READ_REQUEST, 1, .length = 4 });
+	memcpy(bytes + size, trailer, trailer_len);
+	bytes[0] = XR_OP_BUNDLE;
+	rig_wrap(&frame, bytes, size + trailer_len);
+	rig_seal(&frame);
+	rig_deliver(&frame);
+	rig_transmit();
+}
+
+static void a_bundle_is_taken_apart_only_if_its_trailer_fits(void **state)
+{
+	static const uint8_t good[] = { 0, 0, 0, 32, 0, 28, XR_OP_WRITE_ONLY, 2 };
+	static const uint8_t bad[][8] = {
+		{ 0, 0, 0, 32, 0, 28, XR_OP_WRITE_ONLY, 0 },
+		{ 0, 0, 0, 32, 0, 28, XR_OP_WRITE_ONLY, 255 },
+		{ 0, 0, 0, 32, 0, 32, XR_OP_WRITE_ONLY, 2 },
+		{ 0, 0, 0, 32, 0, 8, XR_OP_WRITE_ONLY, 2 },
+		{ 0, 0, 0, 33, 0, 27, XR_OP_WRITE_ONLY, 2 },
+		{ 0, 0, 0xff, 0xfc, 0, 28, XR_OP_WRITE_ONLY, 2 },
+	};
+
+	start_agreed();
+	for (size_t i = 0; i < ARRAY_SIZE(bad); i++)
+		feed_bundle(bad[i], sizeof(bad[i]));
+	assert_int_equal(counter(drop_malformed), ARRAY_SIZE(bad));
+	expect_bytes(0, 4, 0);
+	feed_bundle(good, sizeof(good));
+	expect_sent(XR_OP_READ_RESPONSE_ONLY, 1);
+	assert_true(is_filled(sent.data, 4, 1));
+
+	rig_start(IBV_QPT_RC, NULL);
+	feed_bundle(good, sizeof(good));
+	expect_bytes(0, 4, 0);
+}
+
+static void small_packets_share_a_frame_with_nothing_stale_in_it(void **state)
+{
+	static const uint8_t trailer[] = { 0, 0, 0, 16, 0, 20, XR_OP_SEND_ONLY, 2 };
+
+	start_agreed();
+	rig.busy = true;
+	post(IBV_WR_SEND, 0, 1);
+	rig.busy = false;
+	post(IBV_WR_SEND, 0, 6);
+	expect_sent(XR_OP_BUNDLE, 0);
+	assert_int_equal(sent.ip_len, 28 + 16 + 20 + 8 + 4);
+	assert_memory_equal(sent.ip + 28 + 16 + 20, trailer, sizeof(trailer));
+	assert_null(memchr(sent.ip + 28 + 12, HOST_STALE_BYTE, 32));
+}
+
+static void early_requests_are_kept_and_the_gap_reported(void **state)
+{
+	start_agreed();
+	FEED(XR_OP_WRITE_ONLY, 2, 8, .fill = 3, .length = 8, .ack_req = true);
+	expect_sent(XR_OP_GAPS, 0);
+	assert_int_equal(sent.len, 8);
+	assert_memory_equal(sent.data, "\0\xff\xff\xfe\0\0\0\2", 8);
+	FEED(XR_OP_WRITE_ONLY, 3, .ack_req = true);
+	FEED(XR_OP_WRITE_ONLY, 600, .ack_req = true);
+	expect_silence();
+	assert_int_equal(counter(drop_no_resources), 1);
+	FEED(XR_OP_WRITE_ONLY, 0, 8, .fill = 1, .length = 8);
+	expect_bytes(0, 8, 1);
+	FEED(XR_OP_WRITE_ONLY, 1, 8, .fill = 2, .length = 8);
+	expect_ack(ACK, 3);
+	expect_bytes(0, 8, 3);
+}
+
+static void only_what_a_report_names_is_sent_again(void **state)
+{
+	static const uint8_t gaps[] = { 0, 0xff, 0xff, 0xff, 0,	   0,	 0,    1,
+					0, 0,	 0,    4,    0xff, 0xff, 0xff, 0xff };
+
+	start_agreed();
+	post(IBV_WR_SEND, 0, 8 * MTU);
+	rig_discard();
+	FEED(XR_OP_GAPS, 1, sizeof(gaps), gaps);
+	expect_sent(XR_OP_SEND_MIDDLE, 1);
+	expect_sent(XR_OP_SEND_MIDDLE, 6);
+	expect_sent(XR_OP_SEND_LAST, 7);
+	expect_silence();
+}
+
+static void a_sized_read_must_name_a_size_that_the_link_takes(void **state)
+{
+	static const uint32_t wrong[] = { 0, 60, 1001, 1500, 8192, 0x10400, 0xfffffffc };
+
+	start_agreed();
+	FEED(XR_OP_READ_SIZED, .length = 2000, .word = 1400);
+	expect_sent(XR_OP_READ_RESPONSE_FIRST, 0);
+	assert_int_equal(sent.len, 1400);
+	expect_sent(XR_OP_READ_RESPONSE_LAST, 1);
+	for (size_t i = 0; i < ARRAY_SIZE(wrong); i++) {
+		start_agreed();
+		FEED(XR_OP_READ_SIZED, .length = 20000, .word = wrong[i]);
+		expect_ack(XR_NAK_INVALID_REQUEST, 0);
+	}
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		rc_test(a_qp_asks_once_after_its_first_packet),
+		rc_test(only_the_peer_qps_consent_counts),
+		rc_test(larger_packets_wait_for_the_echo_of_a_probe),
+		rc_test(a_bundle_is_taken_apart_only_if_its_trailer_fits),
+		rc_test(small_packets_share_a_frame_with_nothing_stale_in_it),
+		rc_test(early_requests_are_kept_and_the_gap_reported),
+		rc_test(only_what_a_report_names_is_sent_again),
+		rc_test(a_sized_read_must_name_a_size_that_the_link_takes),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}

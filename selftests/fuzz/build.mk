@@ -1,0 +1,21 @@
+# SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+# Each C file here is a libFuzzer target, linked like a unit test. "make fuzzers" builds them with
+# clang, ASan and UBSan into $(O)/fuzz/bin, and selftests/fuzz.bats runs each of them.
+
+.PHONY: fuzzers fuzz-targets
+.SECONDEXPANSION:
+
+FUZZ_TARGETS := $(patsubst selftests/fuzz/%.c,$(O)/bin/fuzz-%,$(wildcard selftests/fuzz/*.c))
+
+# The second build is left out where nothing would run it.
+TEST_PROGRAMS += $(call objects,selftests/fuzz) \
+	$(if $(findstring /lint/,$(O)),,$(if $(filter %/fuzz.bats,$(picked_bats)),fuzzers))
+
+fuzzers:
+	+$(remake) O=$(O)/fuzz CC=$(CLANG) CFLAGS='-O1 -g -fsanitize=fuzzer-no-link $(SANITIZE)' \
+		fuzz-targets
+
+fuzz-targets: $(FUZZ_TARGETS)
+
+$(FUZZ_TARGETS): $(O)/bin/fuzz-%: $(O)/obj/selftests/fuzz/%.o $$(RIG) $$(DAEMON) $$(LOADER) $(ENGINE)
+	$(call link,-fsanitize=fuzzer $(DAEMON_LIBS) $(LOADER_LIBS) $(ENGINE_LIBS))

@@ -105,11 +105,12 @@ static void receive_packet(struct xr_core *core, const struct xr_envelope *env, 
 	qpn = xr_bth_qpn(pkt.bth);
 	qp = xr_qpn_find(core, qpn);
 	if (unlikely(bundled && (!qp || !qp->ext.offered)))
-		core->counters->drop_unknown_qp++;
-	else if (unlikely(qpn == XR_QPN_MULTICAST))
-		xr_datagram_multicast(core, env, &pkt);
+		qp = NULL;
 	else if (unlikely(qpn == XR_QPN_GSI) && receive_hello(core, env, &pkt))
 		return;
+
+	if (unlikely(qpn == XR_QPN_MULTICAST) && !bundled)
+		xr_datagram_multicast(core, env, &pkt);
 	else if (unlikely(!qp))
 		core->counters->drop_unknown_qp++;
 	else if (qp->type == IBV_QPT_UD)

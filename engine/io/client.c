@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* The engine's session with the daemon: calls, events, and finding a new daemon. */
 #include <fcntl.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/epoll.h>
 #include <sys/mman.h>
@@ -280,9 +281,10 @@ int xr_engine_call(struct xr_engine *engine, uint16_t op, const struct xr_ctl_ms
 
 	if (engine->inert || READ_ONCE(engine->removed)) {
 		if (error)
-			strcpy(error, engine->inert ?
-					      "the device was opened before a fork; open it again" :
-					      "the device has been removed");
+			snprintf(error, XR_CTL_ERROR_MAX, "%s",
+				 engine->inert ?
+					 "the device was opened before a fork; open it again" :
+					 "the device has been removed");
 		return -ENODEV;
 	}
 	err = call_once(engine, op, request, reply, error);

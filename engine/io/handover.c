@@ -101,7 +101,7 @@ void xr_engine_unlock(struct xr_engine *engine)
 	pthread_mutex_unlock(&engine->lock);
 }
 
-unsigned int xr_handover_fds(const struct xr_engine *engine, int fds[XR_WAIT_FDS_MAX])
+static unsigned int list_fds(const struct xr_engine *engine, int fds[XR_WAIT_FDS_MAX])
 {
 	unsigned int count = xr_port_fds(engine->port, fds);
 
@@ -110,11 +110,21 @@ unsigned int xr_handover_fds(const struct xr_engine *engine, int fds[XR_WAIT_FDS
 	return count;
 }
 
+unsigned int xr_handover_pollfds(const struct xr_engine *engine, struct pollfd *polled)
+{
+	int fds[XR_WAIT_FDS_MAX];
+	unsigned int count = list_fds(engine, fds);
+
+	for (unsigned int i = 0; i < count; i++)
+		polled[i] = (struct pollfd){ fds[i], POLLIN };
+	return count;
+}
+
 static void control_all(struct xr_engine *engine, int op)
 {
 	int fds[XR_WAIT_FDS_MAX];
 
-	for (unsigned int i = xr_handover_fds(engine, fds); i--;) {
+	for (unsigned int i = list_fds(engine, fds); i--;) {
 		struct epoll_event event = { engine->handover.armed ? EPOLLIN : 0,
 					     { .fd = fds[i] } };
 
@@ -156,6 +166,17 @@ void xr_handover_stalled(struct xr_engine *engine, uint64_t now)
 		handover->eager_turns = EAGER_TURNS_MIN;
 	handover->eager = handover->eager_turns;
 	handover->wait_credit = 0;
+}
+
+void xr_handover_departure(struct xr_engine *engine)
+{
+	struct xr_handover *handover = &engine->handover;
+
+	if (likely(!handover->eager))
+		return;
+	if (!--handover->eager)
+		handover->eager_ended_at = xr_clock_ns();
+	xr_handover_arm(engine, true);
 }
 
 bool xr_handover_pending(const struct xr_engine *engine)

@@ -4,6 +4,7 @@
 #define XR_IO_INTERNAL_H
 
 #include <errno.h>
+#include <poll.h>
 #include <pthread.h>
 
 #include "engine/io/engine.h"
@@ -21,10 +22,11 @@ struct xr_spin {
 
 /* Who watches the sockets: the application, or the progress thread. See handover.c. */
 struct xr_handover {
-	/* These five are also read without the lock; last_call and yield_at are also written. */
+	/* These are also read without the lock, and the three after the first written. */
 	uint64_t deadline;
 	uint64_t last_call;
 	uint64_t yield_at;
+	uint64_t contended_until;
 	bool armed;
 	bool ticking;
 
@@ -93,7 +95,12 @@ struct xr_engine {
 
 int xr_handover_init(struct xr_engine *engine);
 bool xr_handover_pending(const struct xr_engine *engine);
-unsigned int xr_handover_fds(const struct xr_engine *engine, int fds[XR_WAIT_FDS_MAX]);
+
+/* What to sleep on for frames. Returns how many entries it has filled. */
+unsigned int xr_handover_pollfds(const struct xr_engine *engine, struct pollfd *polled);
+
+/* The application may be leaving: with something to do, or with requests unsent. */
+void xr_handover_departure(struct xr_engine *engine);
 
 /* Let the thread sleep on the sockets, or keep it off them. */
 void xr_handover_arm(struct xr_engine *engine, bool armed);

@@ -41,14 +41,15 @@ static void note_installed(__u32 lane)
 static int serve_inbox(struct xr_request *request)
 {
 	const struct xr_lane *lane = request->session->lane;
-	int status;
+	int ring;
 
 	if (!lane)
 		return xr_refuse(request, -EBADFD, "an inbox needs a lane; ask for that first");
-	status = xr_rings_issue(request, lane->number, XR_INBOX_SIZE);
-	if (!status)
-		note_installed(lane->number);
-	return status;
+	ring = xr_rings_install(request, lane->number, XR_INBOX_SIZE);
+	if (ring < 0)
+		return ring;
+	note_installed(lane->number);
+	return xr_rings_hand_over(request, ring);
 }
 
 static void withdraw_abandoned(void)

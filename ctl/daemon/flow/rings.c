@@ -32,30 +32,36 @@ static int install(struct xr_request *request, struct ring *ring, __u32 index, _
 		return xr_refuse(request, fd, "xroced cannot make a BPF ring buffer: %m");
 	}
 	ring->id = xr_ring_id(&xr_host.maps, XR_MAP_INBOXES, index);
+	return fd;
+}
+
+int xr_rings_install(struct xr_request *request, __u32 index, __u32 size)
+{
+	struct ring *ring = malloc(sizeof(*ring));
+	int fd;
+
+	if (!ring)
+		return xr_refuse(request, -ENOMEM, "xroced is out of memory");
+	ring->uid = request->session->process.uid;
+	fd = install(request, ring, index, size);
+	if (fd < 0)
+		free(ring);
+	else
+		LIST_INSERT_HEAD(&rings, ring, entry);
+	return fd;
+}
+
+int xr_rings_hand_over(struct xr_request *request, int fd)
+{
 	xr_reply_fds(request, NULL, 0, &fd, 1);
 	close(fd);
 	return 0;
 }
 
-int xr_rings_issue(struct xr_request *request, __u32 index, __u32 size)
-{
-	struct ring *ring = malloc(sizeof(*ring));
-	int status;
-
-	if (!ring)
-		return xr_refuse(request, -ENOMEM, "xroced is out of memory");
-	ring->uid = request->session->process.uid;
-	status = install(request, ring, index, size);
-	if (status)
-		free(ring);
-	else
-		LIST_INSERT_HEAD(&rings, ring, entry);
-	return status;
-}
-
 void xr_rings_withdraw(__u32 index)
 {
-	xr_map_delete(&xr_host.maps, XR_MAP_INBOXES, index);
+	if (xr_ring_id(&xr_host.maps, XR_MAP_INBOXES, index))
+		xr_map_delete(&xr_host.maps, XR_MAP_INBOXES, index);
 }
 
 static void refund_freed(void)

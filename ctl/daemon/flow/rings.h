@@ -6,8 +6,11 @@
 
 #include "ctl/daemon/request.h"
 
-/* Put a new ring at an index, and reply with it. */
-int xr_rings_issue(struct xr_request *request, __u32 index, __u32 size);
+/* Put a new ring at an index. Returns its descriptor, or refuses the request. */
+int xr_rings_install(struct xr_request *request, __u32 index, __u32 size);
+
+/* Reply with the descriptor, and close it. Returns 0. */
+int xr_rings_hand_over(struct xr_request *request, int fd);
 
 /* Once this returns, XDP has finished with the ring that was there. */
 void xr_rings_withdraw(__u32 index);

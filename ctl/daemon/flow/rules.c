@@ -6,6 +6,7 @@
 
 #include "ctl/daemon/device.h"
 #include "ctl/daemon/flow/host_ips.h"
+#include "ctl/daemon/flow/rings.h"
 #include "ctl/daemon/hash.h"
 #include "ctl/daemon/host.h"
 #include "ctl/daemon/lane.h"
@@ -220,6 +221,15 @@ static void session_closed(struct xr_session *session)
 		xr_rules_remove_qp(session->lane, 0);
 }
 
+/* A capture ends with its daemon. */
+static void end_captures(void)
+{
+	for (__u32 slot = 0; slot < XR_DEVICES_MAX; slot++)
+		WRITE_ONCE(xr_flows.table->devices[slot].captures, 0);
+	for (__u32 capture = 0; capture < XR_CAPTURES_MAX; capture++)
+		xr_rings_withdraw(XR_CAPTURE_RING(capture));
+}
+
 /* By the first device, the maps are open and all that an earlier daemon left is known. */
 static int open_table(struct xr_device *device, struct xr_error *error)
 {
@@ -230,6 +240,7 @@ static int open_table(struct xr_device *device, struct xr_error *error)
 	status = xr_flows_open(&xr_flows, &xr_host.maps);
 	if (status)
 		return xr_fail(error, status, "cannot map the flow table: %m");
+	end_captures();
 	for (__u32 node = 1; !status && node < XR_FLOW_NODES; node++) {
 		if (!xr_flows_is_rule(&xr_flows, node))
 			continue;

@@ -1,0 +1,210 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+/* A context's dealings with the daemon about flow steering, and its raw packet QPs. */
+#include "shim/verbs/steering.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "engine/io/inbox.h"
+#include "engine/io/mirror.h"
+
+/* A request that found no daemon. Its rule is in the maps until the next one has heard it. */
+struct xr_farewell {
+	LIST_ENTRY(xr_farewell) link;
+	uint16_t op;
+	size_t len;
+	char body[];
+};
+
+int xr_steering_lock(struct xr_context_flows *flows)
+{
+	int state;
+
+	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &state);
+	pthread_mutex_lock(&flows->lock);
+	return state;
+}
+
+void xr_steering_unlock(struct xr_context_flows *flows, int state)
+{
+	pthread_mutex_unlock(&flows->lock);
+	pthread_setcancelstate(state, NULL);
+}
+
+static void repeat_farewells(struct xr_context_flows *flows)
+{
+	for (struct xr_farewell *next, *farewell = LIST_FIRST(&flows->farewells); farewell;
+	     farewell = next) {
+		const struct xr_ctl_msg request = { farewell->body, farewell->len };
+		struct xr_flow_hits hits;
+
+		if (xr_engine_call(flows->engine, farewell->op, &request,
+				   &(struct xr_ctl_msg){ &hits, sizeof(hits) }, NULL) == -ENOTCONN)
+			return;
+		next = LIST_NEXT(farewell, link);
+		LIST_REMOVE(farewell, link);
+		free(farewell);
+	}
+}
+
+int xr_steering_ask(struct xr_context_flows *flows, uint16_t op, const struct xr_ctl_msg *request,
+		    struct xr_ctl_msg *reply)
+{
+	char error[XR_CTL_ERROR_MAX];
+	int ret;
+
+	repeat_farewells(flows);
+	ret = xr_engine_call(flows->engine, op, request, reply, error);
+	if (ret && ret != -ENOENT)
+		xr_warn("%s", error);
+	return ret;
+}
+
+int xr_steering_part(struct xr_context_flows *flows, uint16_t op, const struct xr_ctl_msg *request,
+		     struct xr_ctl_msg *reply)
+{
+	int ret = xr_engine_call(flows->engine, op, request, reply, NULL);
+	struct xr_farewell *farewell;
+
+	if (ret != -ENOTCONN)
+		return ret;
+	farewell = malloc(sizeof(*farewell) + request->len);
+	if (!farewell)
+		return -ENOMEM;
+	*farewell = (struct xr_farewell){ .op = op, .len = request->len };
+	memcpy(farewell->body, request->body, request->len);
+	LIST_INSERT_HEAD(&flows->farewells, farewell, link);
+	return ret;
+}
+
+static int announce(struct xr_raw_qp *raw)
+{
+	return xr_steering_ask(raw->flows, XR_CTL_RAW_QP_ADD,
+			       &(struct xr_ctl_msg){ &raw->number, sizeof(raw->number) }, NULL);
+}
+
+static void on_resumed(struct xr_watcher *watcher)
+{
+	struct xr_context_flows *flows = container_of(watcher, struct xr_context_flows, watcher);
+	const int state = xr_steering_lock(flows);
+	struct xr_raw_qp *raw;
+
+	repeat_farewells(flows);
+	LIST_FOREACH(raw, &flows->raw_qps, link)
+		if (announce(raw))
+			break;
+	xr_steering_unlock(flows, state);
+}
+
+static int open_sockets(struct xr_context_flows *flows)
+{
+	struct xr_ctl_msg reply = { .fds = &flows->socket, .fd_count = 1 };
+	char error[XR_CTL_ERROR_MAX];
+	int ret = flows->socket < 0 ? xr_steering_ask(flows, XR_CTL_RAW_SOCKET, NULL, &reply) : 0;
+
+	if (ret)
+		return ret;
+	ret = xr_inbox_open(flows->engine, error);
+	if (ret)
+		xr_warn("%s", error);
+	return ret;
+}
+
+static int send_frame(struct xr_raw_sink *sink, const uint8_t *frame, uint32_t len)
+{
+	const struct xr_context_flows *flows = container_of(sink, struct xr_raw_qp, sink)->flows;
+
+	return xr_engine_send_raw(flows->engine, flows->socket, frame, len);
+}
+
+int xr_steering_prepare(struct xr_verbs_qp *qp)
+{
+	struct xr_context_flows *flows = qp->object.context->flows;
+	int ret = open_sockets(flows);
+
+	if (ret || qp->raw)
+		return ret;
+	qp->raw = malloc(sizeof(*qp->raw));
+	if (!qp->raw)
+		return -ENOMEM;
+	*qp->raw = (struct xr_raw_qp){ { send_frame }, flows, { qp->ibv.qp_num } };
+	return 0;
+}
+
+int xr_flow_qp_created(struct xr_verbs_qp *qp)
+{
+	struct xr_context_flows *flows = qp->object.context->flows;
+	int state, ret;
+
+	if (qp->ibv.qp_type != IBV_QPT_RAW_PACKET)
+		return 0;
+	state = xr_steering_lock(flows);
+	ret = xr_steering_prepare(qp) ?: announce(qp->raw);
+	if (!ret) {
+		qp->raw->listed = true;
+		LIST_INSERT_HEAD(&flows->raw_qps, qp->raw, link);
+		xr_engine_lock(qp->engine);
+		xr_qp_set_sink(qp->core, &qp->raw->sink);
+		xr_engine_unlock(qp->engine);
+	}
+	xr_steering_unlock(flows, state);
+	return ret;
+}
+
+void xr_flow_qp_destroyed(struct xr_verbs_qp *qp)
+{
+	struct xr_raw_qp *raw = qp->raw;
+	int state;
+
+	if (!raw)
+		return;
+	state = xr_steering_lock(raw->flows);
+	while (!LIST_EMPTY(&raw->rules))
+		xr_flow_rule_withdraw(LIST_FIRST(&raw->rules));
+	if (raw->listed) {
+		LIST_REMOVE(raw, link);
+		xr_steering_part(raw->flows, XR_CTL_RAW_QP_DEL,
+				 &(struct xr_ctl_msg){ &raw->number, sizeof(raw->number) }, NULL);
+	}
+	xr_steering_unlock(raw->flows, state);
+	free(raw);
+}
+
+int xr_flow_open(struct xr_context *context)
+{
+	struct xr_context_flows *flows = malloc(sizeof(*flows));
+
+	if (!flows)
+		return -ENOMEM;
+	*flows = (struct xr_context_flows){ .engine = context->engine,
+					    .watcher.resumed = on_resumed,
+					    .lock = PTHREAD_MUTEX_INITIALIZER,
+					    .socket = -1 };
+	context->flows = flows;
+	xr_flow_rule_set_ops(&context->verbs);
+	xr_flow_counters_set_ops(&context->verbs);
+	xr_engine_watch(flows->engine, &flows->watcher);
+	return 0;
+}
+
+void xr_flow_close(struct xr_context *context)
+{
+	struct xr_context_flows *flows = context->flows;
+
+	xr_engine_unwatch(flows->engine, &flows->watcher);
+	for (struct xr_farewell *next, *farewell = LIST_FIRST(&flows->farewells); farewell;
+	     farewell = next) {
+		next = LIST_NEXT(farewell, link);
+		free(farewell);
+	}
+	if (flows->socket >= 0)
+		close(flows->socket);
+	free(flows);
+}
+
+void xr_flow_describe(struct ibv_device_attr_ex *attr)
+{
+	attr->orig_attr.device_cap_flags |= IBV_DEVICE_MANAGED_FLOW_STEERING;
+	attr->orig_attr.max_raw_ethy_qp = XR_MAX_QP;
+}

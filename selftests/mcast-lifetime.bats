@@ -9,14 +9,14 @@ setup() {
 	devices_add
 }
 
+# How many entries the XDP program's map of attachments has.
 takers() {
-	local program map
+	local map
 
-	program=$(query a '.[0].prog_id' link show)
-	for map in $(bpftool -j prog show id "$program" | jq '.map_ids[]'); do
-		[[ $(bpftool -j map show id "$map" | jq -r .name) != xr_takers ]] ||
-			bpftool -j map dump id "$map" | jq length
-	done
+	map=$(bpftool -j prog show id "$(query a '.[0].prog_id' link show)" |
+		jq -r '"map show id \(.map_ids[])"' | bpftool batch file - |
+		awk '/name xr_takers/ { print $1 + 0 }')
+	bpftool -j map dump id "$map" | jq length
 }
 
 no_takers() {
@@ -56,6 +56,7 @@ no_takers() {
 	assert_counter a sa_class_port_info == 2
 
 	stop xroced-a KILL
+	wait_until 5 kernel_is_in a 239.1.1.1
 	send b 239.1.1.1 100
 	daemon_start a
 	wait_until 10 counts_are a 239.1.1.1 "3 2 0 1"
@@ -72,6 +73,7 @@ no_takers() {
 	as_user a rdmactl mcast leave ff05::9
 	stop quiet
 	wait_until 5 counts_are a 239.1.1.1 ""
+	not kernel_is_in a 239.1.1.1
 	no_takers
 }
 

@@ -15,7 +15,10 @@ enum xr_ctl_sa_op {
 	XR_CTL_SA_QUERY = XR_CTL_SA_BASE,
 	/* xr_sa_options -> nothing. Needs CAP_NET_ADMIN, and lasts as long as the daemon. */
 	XR_CTL_SA_OPTIONS,
-	/* xr_gid -> nothing. Copy the group's frames to the session's inbox. Does not count. */
+	/*
+	 * xr_mcast_identity -> xr_mcast_identity. Copy the group's frames to the session's inbox. A
+	 * caller that has known the group says so by a serial, and a new group is then on its VLAN.
+	 */
 	XR_CTL_MCAST_ATTACH,
 	/* xr_gid -> nothing */
 	XR_CTL_MCAST_DETACH,

@@ -2,12 +2,12 @@
 #include "shim/verbs/mcast.h"
 
 #include "shim/verbs/membership.h"
-#include "shim/verbs/sa.h"
 
 struct attachment {
 	struct xr_object object;
-	struct xr_attachment core;
-	bool detached;
+	struct xr_qp *qp;
+	struct xr_membership *membership; /* NULL unless it is in that one's list */
+	LIST_ENTRY(attachment) entry;
 };
 
 int xr_mcast_open(struct xr_context *context)
@@ -27,19 +27,64 @@ void xr_mcast_describe(struct ibv_device_attr_ex *attr)
 	attr->orig_attr.max_total_mcast_qp_attach = INT32_MAX;
 }
 
-int xroce_sa_query(struct ibv_context *context, const struct xr_sa_query *query,
-		   struct xr_sa_answer *answer)
+static struct attachment *find(const struct xr_membership *membership, const struct xr_qp *qp)
 {
-	return xr_memberships_query(xr_context(context)->mcast, query, answer);
+	struct attachment *attachment;
+
+	LIST_FOREACH(attachment, &membership->attachments, entry)
+		if (attachment->qp == qp)
+			break;
+	return attachment;
+}
+
+/* A daemon that cannot be reached need not hear of it: the next is not told of the attachment. */
+static void detach(struct xr_context_mcast *mcast, struct attachment *attachment)
+{
+	struct xr_membership *membership = attachment->membership;
+	struct xr_ctl_msg request = { &membership->group.mgid, sizeof(membership->group.mgid) };
+
+	xr_engine_lock(mcast->engine);
+	xr_qp_detach(attachment->qp, &membership->group.mgid);
+	xr_engine_unlock(mcast->engine);
+	LIST_REMOVE(attachment, entry);
+	attachment->membership = NULL;
+	if (membership->steered && LIST_EMPTY(&membership->attachments)) {
+		xr_engine_call(mcast->engine, XR_CTL_MCAST_DETACH, &request, NULL, NULL);
+		membership->steered = false;
+	}
+}
+
+static int attach(struct xr_context_mcast *mcast, struct xr_membership *membership,
+		  struct attachment *attachment)
+{
+	int ret;
+
+	if (find(membership, attachment->qp))
+		return -EEXIST;
+	xr_engine_lock(mcast->engine);
+	ret = xr_qp_attach(attachment->qp, &membership->group.mgid);
+	xr_engine_unlock(mcast->engine);
+	if (ret < 0)
+		return ret;
+	attachment->membership = membership;
+	LIST_INSERT_HEAD(&membership->attachments, attachment, entry);
+	ret = membership->steered ? 0 : xr_membership_steer(mcast, membership);
+	if (ret)
+		detach(mcast, attachment);
+	return ret;
 }
 
 static int release_attachment(struct xr_object *object)
 {
 	struct attachment *attachment = container_of(object, struct attachment, object);
+	struct xr_membership *membership = attachment->membership;
 
-	if (!attachment->detached)
-		xr_memberships_detach(object->context->mcast, attachment->core.qp,
-				      &attachment->core.mgid);
+	if (!membership)
+		return 0;
+	xr_memberships_lock();
+	detach(object->context->mcast, attachment);
+	xr_membership_end(object->context->mcast, membership);
+	xr_memberships_unlock();
 	return 0;
 }
 
@@ -48,36 +93,48 @@ static const struct xr_object_type attachment_type = { XR_OBJECT_ATTACHMENT,
 						       release_attachment };
 
 /* RoCE has no LIDs, so any will do. A QP that is attached twice is attached once. */
-XR_EXPORT int ibv_attach_mcast(struct ibv_qp *ibv, const union ibv_gid *gid, uint16_t lid)
+XR_EXPORT int ibv_attach_mcast(struct ibv_qp *qp, const union ibv_gid *gid, uint16_t lid)
 {
-	struct xr_context *context = xr_context(ibv->context);
-	struct xr_verbs_qp *qp = xr_verbs_qp(ibv);
-	struct xr_object *uses[XR_OBJECT_USES_MAX] = { &qp->object };
+	struct xr_object *uses[XR_OBJECT_USES_MAX] = { &xr_verbs_qp(qp)->object };
+	const union xr_gid mgid = gid ? xr_sa_gid(gid) : (union xr_gid){};
+	struct xr_context *context = xr_context(qp->context);
+	struct xr_membership *membership;
 	struct attachment *attachment;
-	int ret;
+	int ret = -ENOMEM;
 
-	if (!gid || ibv->qp_type != IBV_QPT_UD)
+	if (qp->qp_type != IBV_QPT_UD)
 		return xr_as_errno(-EINVAL);
 	attachment = xr_object_create(context, &attachment_type, uses);
 	if (!attachment)
 		return errno;
-	attachment->core = (struct xr_attachment){ qp->core, xr_sa_gid(gid) };
-	ret = xr_memberships_attach(context->mcast, &attachment->core);
+	attachment->qp = xr_verbs_qp(qp)->core;
+
+	xr_memberships_lock();
+	membership = xr_membership_begin(context->mcast, &mgid);
+	if (membership) {
+		ret = attach(context->mcast, membership, attachment);
+		xr_membership_end(context->mcast, membership);
+	}
+	xr_memberships_unlock();
 	if (ret)
 		xr_object_abandon(&attachment->object, ret);
 	return xr_as_errno(ret == -EEXIST ? 0 : ret);
 }
 
-XR_EXPORT int ibv_detach_mcast(struct ibv_qp *ibv, const union ibv_gid *gid, uint16_t lid)
+XR_EXPORT int ibv_detach_mcast(struct ibv_qp *qp, const union ibv_gid *gid, uint16_t lid)
 {
 	const union xr_gid mgid = gid ? xr_sa_gid(gid) : (union xr_gid){};
-	struct xr_attachment *core = xr_memberships_detach(xr_context(ibv->context)->mcast,
-							   xr_verbs_qp(ibv)->core, &mgid);
+	struct xr_context_mcast *mcast = xr_context(qp->context)->mcast;
+	struct xr_membership *membership;
 	struct attachment *attachment;
 
-	if (!core)
-		return xr_as_errno(-EINVAL);
-	attachment = container_of(core, struct attachment, core);
-	attachment->detached = true;
-	return xr_as_errno(xr_object_destroy(&attachment->object));
+	xr_memberships_lock();
+	membership = xr_membership_find(mcast, &mgid);
+	attachment = membership ? find(membership, xr_verbs_qp(qp)->core) : NULL;
+	if (attachment) {
+		detach(mcast, attachment);
+		xr_membership_end(mcast, membership);
+	}
+	xr_memberships_unlock();
+	return xr_as_errno(attachment ? xr_object_destroy(&attachment->object) : -EINVAL);
 }

@@ -276,24 +276,25 @@ void sa_mcmember_delete(struct sa_port *port, struct sa_owner *owner,
 	tell(&errand, &record);
 }
 
-void sa_mcmember_attach(struct sa_port *port, struct sa_owner *owner, const union xr_gid *mgid,
-			struct xr_sa_answer *answer)
+void sa_mcmember_attach(struct sa_port *port, struct sa_owner *owner,
+			const struct xr_mcast_identity *known, struct xr_sa_answer *answer)
 {
-	struct xr_sa_query query = { .flags = XR_SA_DEFAULTS,
+	struct xr_sa_query query = { .flags = XR_SA_DEFAULTS | (known->serial ? XR_SA_ON_VLAN : 0),
+				     .vlan = known->vlan,
 				     .mask = TO_NAME,
 				     .record.mcmember.scope_state = 1U << XR_FULL_MEMBER };
 	struct errand errand = { port, owner, &query, answer };
 	struct sa_hold hold;
 
-	memcpy(query.record.mcmember.mgid, mgid, sizeof(*mgid));
+	memcpy(query.record.mcmember.mgid, &known->mgid, sizeof(known->mgid));
 	if (begin(&errand))
 		return;
 	hold = sa_group_hold(errand.group, &owner->holder);
 	hold.attached = true;
-	if (errand.group)
-		commit(&errand, hold);
-	else
+	if (!errand.group)
 		enter(&errand, query.mask, hold);
+	else if (!commit(&errand, hold))
+		answer->group = errand.group->id;
 }
 
 void sa_mcmember_restore(struct sa_port *port, struct sa_owner *owner,

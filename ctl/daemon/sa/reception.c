@@ -8,8 +8,8 @@
 #include "ctl/daemon/hash.h"
 #include "ctl/daemon/host.h"
 #include "ctl/daemon/loop.h"
-#include "ctl/daemon/sa/igmp.h"
 #include "ctl/daemon/service.h"
+#include "engine/io/igmp.h"
 #include "loader/table.h"
 #include "xroce/mcast_maps.h"
 
@@ -28,11 +28,12 @@ struct reception {
 	struct xr_taker_key key;
 	struct taker head;
 	unsigned int listeners;
-	struct sa_igmp igmp;
+	struct xr_igmp igmp;
 	UT_hash_handle hh;
 };
 
 static struct reception *receptions;
+static struct xr_igmp_pool pool;
 static unsigned int unclaimed;
 static bool swept;
 
@@ -68,33 +69,26 @@ static void free_if_idle(struct reception *reception)
 {
 	if (reception->listeners || reception->head.next)
 		return;
-	sa_igmp_leave(&reception->igmp, &reception->key.mgid);
+	xr_igmp_leave(&pool, &reception->igmp, &reception->key.mgid);
 	/* NOLINTNEXTLINE(clang-analyzer-*): it loses track of uthash's list */
 	HASH_DEL(receptions, reception);
 	free(reception);
 }
 
-/* The netdev that has the device's addresses on a VLAN; 0 if it has none there. */
-static __u32 netdev_on(const struct xr_device_info *info, __u16 vlan)
-{
-	if (vlan == XR_VLAN_NONE)
-		return info->ifindex;
-	for (__u32 i = 0; i < info->gid_count; i++)
-		if (info->gids[i].vlan == vlan)
-			return info->gids[i].ifindex;
-	return 0;
-}
-
-/* Hold the membership on the netdev that the VLAN has now. */
 static int report(struct reception *reception, const struct xr_device *device,
 		  struct xr_error *error)
 {
-	__u32 ifindex = netdev_on(&device->info, reception->key.vlan);
+	const struct xr_taker_key *key = &reception->key;
+	int status = xr_igmp_join(&pool, &reception->igmp, &key->mgid, &device->info, key->vlan);
 
-	if (!ifindex || ifindex == reception->igmp.ifindex)
+	if (!status)
 		return 0;
-	sa_igmp_leave(&reception->igmp, &reception->key.mgid);
-	return sa_igmp_join(&reception->igmp, &reception->key.mgid, ifindex, error);
+	return xr_fail(
+		error, status, "%s: cannot join it on %s: %m%s", xr_gid_text(&key->mgid),
+		device->info.netdev,
+		status == -ENOBUFS ?
+			"; the sysctls net.ipv4.igmp_max_memberships and net.core.optmem_max must allow a socket one group" :
+			"");
 }
 
 int sa_listen(const struct xr_device *device, const struct xr_mcast_identity *group,

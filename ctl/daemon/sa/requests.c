@@ -163,9 +163,11 @@ static int serve_options(struct xr_request *request)
 	return 0;
 }
 
-static int verdict(struct xr_request *request, const struct xr_sa_answer *answer)
+static int reply_with_group(struct xr_request *request, const struct xr_sa_answer *answer)
 {
-	return answer->status ? xr_refuse(request, answer->error, "%s", answer->reason) : 0;
+	if (answer->status)
+		return xr_refuse(request, answer->error, "%s", answer->reason);
+	return xr_reply(request, &answer->group, sizeof(answer->group));
 }
 
 static int serve_attach(struct xr_request *request)
@@ -177,7 +179,7 @@ static int serve_attach(struct xr_request *request)
 	if (!xr_session_has_inbox(request->session) || !request->session->lane->blocks)
 		return xr_refuse(request, -EBADFD, "an attachment needs QPNs and an inbox");
 	sa_mcmember_attach(port, sa_owner_of(port, request->session), request->body, &answer);
-	return verdict(request, &answer);
+	return reply_with_group(request, &answer);
 }
 
 static int serve_detach(struct xr_request *request)
@@ -199,7 +201,7 @@ static int serve_restore(struct xr_request *request)
 	struct xr_sa_answer answer = {};
 
 	sa_mcmember_restore(port, sa_owner_of(port, request->session), request->body, &answer);
-	return verdict(request, &answer) ?: xr_reply(request, &answer.group, sizeof(answer.group));
+	return reply_with_group(request, &answer);
 }
 
 static int serve_list(struct xr_request *request)
@@ -226,7 +228,7 @@ static int serve_list(struct xr_request *request)
 static const struct xr_op ops[] = {
 	{ XR_CTL_SA_QUERY, serve_query, sizeof(struct xr_sa_query) },
 	{ XR_CTL_SA_OPTIONS, serve_options, sizeof(struct xr_sa_options), XR_NEEDS_NET_ADMIN },
-	{ XR_CTL_MCAST_ATTACH, serve_attach, sizeof(union xr_gid), XR_NEEDS_SESSION },
+	{ XR_CTL_MCAST_ATTACH, serve_attach, sizeof(struct xr_mcast_identity), XR_NEEDS_SESSION },
 	{ XR_CTL_MCAST_DETACH, serve_detach, sizeof(union xr_gid), XR_NEEDS_SESSION },
 	{ XR_CTL_MCAST_RESTORE, serve_restore, sizeof(struct xr_mcast_joins), XR_NEEDS_SESSION },
 	{ XR_CTL_MCAST_LIST, serve_list, sizeof(struct xr_mcast_cursor) },

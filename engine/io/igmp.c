@@ -1,27 +1,22 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-#include "ctl/daemon/sa/igmp.h"
+#include "engine/io/igmp.h"
 
 #include <errno.h>
+#include <netinet/in.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/queue.h>
 #include <unistd.h>
-
-#include "ctl/daemon/address.h"
-#include "ctl/daemon/netdev.h"
 
 /* The kernel searches a socket's memberships one by one. */
 #define MEMBERSHIPS_MAX 256
 
 /* It is never bound, so it receives nothing. */
-struct sa_igmp_socket {
+struct xr_igmp_socket {
 	int fd;
 	unsigned int memberships;
 	bool full;
-	LIST_ENTRY(sa_igmp_socket) entry; /* unless it is full */
+	LIST_ENTRY(xr_igmp_socket) entry; /* unless it is full */
 };
-
-static LIST_HEAD(, sa_igmp_socket) with_room[2]; /* for IPv6, and for IPv4 */
 
 static int set_membership(int fd, bool join, const union xr_gid *mgid, __u32 ifindex)
 {
@@ -39,22 +34,22 @@ static int set_membership(int fd, bool join, const union xr_gid *mgid, __u32 ifi
 	return failed ? -errno : 0;
 }
 
-static struct sa_igmp_socket *open_socket(const union xr_gid *mgid)
+static struct xr_igmp_socket *open_socket(struct xr_igmp_pool *pool, const union xr_gid *mgid)
 {
-	struct sa_igmp_socket *sock = calloc(1, sizeof(*sock));
+	struct xr_igmp_socket *sock = calloc(1, sizeof(*sock));
 
 	if (!sock)
 		return NULL;
-	sock->fd = socket(xr_gid_family(mgid), SOCK_DGRAM | SOCK_CLOEXEC, 0);
+	sock->fd = socket(xr_gid_is_ipv4(mgid) ? AF_INET : AF_INET6, SOCK_DGRAM | SOCK_CLOEXEC, 0);
 	if (sock->fd < 0) {
 		free(sock);
 		return NULL;
 	}
-	LIST_INSERT_HEAD(&with_room[xr_gid_is_ipv4(mgid)], sock, entry);
+	LIST_INSERT_HEAD(&pool->with_room[xr_gid_is_ipv4(mgid)], sock, entry);
 	return sock;
 }
 
-static void close_if_idle(struct sa_igmp_socket *sock)
+static void close_if_idle(struct xr_igmp_socket *sock)
 {
 	if (sock->memberships)
 		return;
@@ -69,11 +64,12 @@ static bool means_full(int status)
 }
 
 /* A socket that turns out to be full is set aside, and an empty one has the last word. */
-static int place(struct sa_igmp *igmp, const union xr_gid *mgid, __u32 ifindex)
+static int place(struct xr_igmp_pool *pool, struct xr_igmp *igmp, const union xr_gid *mgid,
+		 __u32 ifindex)
 {
 	for (;;) {
-		struct sa_igmp_socket *sock =
-			LIST_FIRST(&with_room[xr_gid_is_ipv4(mgid)]) ?: open_socket(mgid);
+		struct xr_igmp_socket *sock = LIST_FIRST(&pool->with_room[xr_gid_is_ipv4(mgid)]) ?:
+						      open_socket(pool, mgid);
 		int status = -ENOBUFS;
 
 		if (!sock)
@@ -82,44 +78,50 @@ static int place(struct sa_igmp *igmp, const union xr_gid *mgid, __u32 ifindex)
 			status = set_membership(sock->fd, true, mgid, ifindex);
 		if (!status) {
 			sock->memberships++;
-			*igmp = (struct sa_igmp){ sock, ifindex };
+			*igmp = (struct xr_igmp){ sock, ifindex };
 			return 0;
 		}
 		if (!means_full(status) || !sock->memberships) {
 			close_if_idle(sock);
-			return status;
+			return means_full(status) ? -ENOBUFS : status;
 		}
 		LIST_REMOVE(sock, entry);
 		sock->full = true;
 	}
 }
 
-int sa_igmp_join(struct sa_igmp *igmp, const union xr_gid *mgid, __u32 ifindex,
-		 struct xr_error *error)
+static __u32 netdev_on(const struct xr_device_info *device, __u16 vlan)
 {
-	int status = place(igmp, mgid, ifindex);
-
-	if (!status)
-		return 0;
-	return xr_fail(
-		error, status, "%s: cannot join it on %s: %m%s", xr_gid_text(mgid),
-		xr_netdev_name(ifindex),
-		means_full(status) ?
-			"; the sysctls net.ipv4.igmp_max_memberships and net.core.optmem_max must allow a socket one group" :
-			"");
+	if (vlan == XR_VLAN_NONE)
+		return device->ifindex;
+	for (__u32 i = 0; i < device->gid_count; i++)
+		if (device->gids[i].vlan == vlan)
+			return device->gids[i].ifindex;
+	return 0;
 }
 
-void sa_igmp_leave(struct sa_igmp *igmp, const union xr_gid *mgid)
+int xr_igmp_join(struct xr_igmp_pool *pool, struct xr_igmp *igmp, const union xr_gid *mgid,
+		 const struct xr_device_info *device, __u16 vlan)
 {
-	struct sa_igmp_socket *sock = igmp->socket;
+	__u32 ifindex = netdev_on(device, vlan);
+
+	if (!ifindex || ifindex == igmp->ifindex)
+		return 0;
+	xr_igmp_leave(pool, igmp, mgid);
+	return place(pool, igmp, mgid, ifindex);
+}
+
+void xr_igmp_leave(struct xr_igmp_pool *pool, struct xr_igmp *igmp, const union xr_gid *mgid)
+{
+	struct xr_igmp_socket *sock = igmp->socket;
 
 	if (!sock)
 		return;
 	set_membership(sock->fd, false, mgid, igmp->ifindex);
 	if (sock->full)
-		LIST_INSERT_HEAD(&with_room[xr_gid_is_ipv4(mgid)], sock, entry);
+		LIST_INSERT_HEAD(&pool->with_room[xr_gid_is_ipv4(mgid)], sock, entry);
 	sock->full = false;
 	sock->memberships--;
 	close_if_idle(sock);
-	*igmp = (struct sa_igmp){};
+	*igmp = (struct xr_igmp){};
 }

@@ -9,8 +9,11 @@ setup() {
 	devices_add
 }
 
-@test "the flow verbs keep their contract" {
-	run -0 verbs a "$BUILD/selftests/flow/rules"
+@test "the flow verbs keep their contract, for a user who has only CAP_NET_RAW" {
+	public "$BUILD/lib" >/dev/null
+	run -0 on a setpriv --reuid 65534 --regid 65534 --clear-groups --inh-caps=-all,+net_raw \
+		--ambient-caps=+net_raw env -C / "$(public "$BUILD/bin")/rdmactl" run \
+		"$(public "$BUILD/selftests/flow/rules")"
 	wait_until 5 has_rules 0
 }
 
@@ -237,9 +240,9 @@ setup() {
 	for mode in native generic; do
 		on a rdmactl link del xroce0
 		device_add a xdp "$mode"
-		tap "$mode" -u 9000
-		udp 9000 "$(printf %08000d 1)end"
-		wait_log "$mode" "^tag 0 len 8045 .*$(hex 001end)$"
+		tap "$mode" -a
+		frame ff:ff:ff:ff:ff:ff 88b5 "$(printf %08997d 1)end"
+		wait_log "$mode" "^tag 0 len 9014 .*$(hex 001end)$"
 	done
 }
 

@@ -5,7 +5,7 @@
 load lib/test
 
 SUITE=/usr/share/doc/rdma-core/tests
-PASSES_MIN=117
+PASSES_MIN=131
 
 @test "rdma-core's suite has no failure, and enough passes" {
 	local passes

@@ -18,6 +18,7 @@
 struct inbox {
 	struct xr_source source;
 	struct xr_bpf_ring ring;
+	struct xr_spread *spreads;
 	uint64_t last_frame_at;
 	uint64_t linger_until;
 };
@@ -27,9 +28,20 @@ static bool pending(const struct xr_source *source)
 	return xr_bpf_ring_pending(&container_of(source, struct inbox, source)->ring);
 }
 
+static uint32_t target_of(const struct inbox *inbox, uint32_t qpn, const uint8_t *frame,
+			  uint32_t len)
+{
+	const struct xr_spread *spread;
+
+	HASH_FIND(hh, inbox->spreads, &qpn, sizeof(qpn), spread);
+	if (!spread)
+		return qpn;
+	return spread->targets[xr_spread_hash(spread, frame, len) & (spread->target_count - 1)];
+}
+
 /* The ring is read-only, and the core may write to a frame. */
-static void deliver(struct xr_core *core, const struct xr_inbox_header *header, uint32_t len,
-		    uint64_t now)
+static void deliver(const struct inbox *inbox, struct xr_core *core,
+		    const struct xr_inbox_header *header, uint32_t len, uint64_t now)
 {
 	uint8_t frame[XR_INBOX_FRAME_MAX + ETH_HLEN];
 	uint32_t link_len;
@@ -38,7 +50,8 @@ static void deliver(struct xr_core *core, const struct xr_inbox_header *header, 
 	len -= sizeof(*header);
 	memcpy(frame, header + 1, len);
 	if (header->qpn != XR_INBOX_ROCE) {
-		xr_core_steer(core, header->qpn, frame, len, header->tag, now);
+		xr_core_steer(core, target_of(inbox, header->qpn, frame, len), frame, len,
+			      header->tag, now);
 		return;
 	}
 	link_len = xr_ethernet_strip(frame, len, &vlan);
@@ -52,7 +65,7 @@ static void receive(struct xr_source *source, struct xr_core *core, uint64_t now
 	uint32_t len, frames = 0;
 
 	for (; frames < BATCH && (header = xr_bpf_ring_next(&inbox->ring, &len)); frames++)
-		deliver(core, header, len, now);
+		deliver(inbox, core, header, len, now);
 	if (frames) {
 		if (now < inbox->last_frame_at + LINGER_NS)
 			inbox->linger_until = now + LINGER_NS;
@@ -65,6 +78,7 @@ static void release(struct xr_source *source)
 {
 	struct inbox *inbox = container_of(source, struct inbox, source);
 
+	HASH_CLEAR(hh, inbox->spreads);
 	xr_bpf_ring_unmap(&inbox->ring);
 	close(source->fd);
 	free(inbox);
@@ -102,22 +116,43 @@ static int create(struct xr_engine *engine, char *error)
 	return status;
 }
 
-static bool has_inbox(struct xr_engine *engine)
+/* With the lock held. */
+static struct inbox *inbox_of(const struct xr_engine *engine)
 {
-	bool found = false;
-
-	xr_engine_lock(engine);
 	for (uint32_t i = 0; i < engine->source_count; i++)
-		found |= engine->sources[i]->receive == receive;
-	xr_engine_unlock(engine);
-	return found;
+		if (engine->sources[i]->receive == receive)
+			return container_of(engine->sources[i], struct inbox, source);
+	return NULL;
 }
 
 int xr_inbox_open(struct xr_engine *engine, char *error)
 {
 	const int state = xr_slow_lock(&engine->setup_lock);
-	const int status = has_inbox(engine) ? 0 : create(engine, error);
+	const struct inbox *inbox;
+	int status;
 
+	xr_engine_lock(engine);
+	inbox = inbox_of(engine);
+	xr_engine_unlock(engine);
+	status = inbox ? 0 : create(engine, error);
 	xr_slow_unlock(&engine->setup_lock, state);
 	return status;
+}
+
+int xr_inbox_add_spread(struct xr_engine *engine, struct xr_spread *spread)
+{
+	struct inbox *inbox = inbox_of(engine);
+
+	if (!inbox)
+		return -ENODEV;
+	HASH_ADD(hh, inbox->spreads, qpn, sizeof(spread->qpn), spread);
+	return spread->hh.tbl ? 0 : -ENOMEM;
+}
+
+void xr_inbox_remove_spread(struct xr_engine *engine, struct xr_spread *spread)
+{
+	struct inbox *inbox = inbox_of(engine);
+
+	if (inbox && inbox->spreads && spread->hh.tbl)
+		HASH_DEL(inbox->spreads, spread);
 }

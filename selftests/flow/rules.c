@@ -325,7 +325,63 @@ static void a_connected_qp_takes_no_rule(void **state)
 	assert_int_equal(errno, EINVAL);
 }
 
-static void the_table_holds_what_the_manual_says_and_no_more(void **state)
+#define WQS 4
+
+static struct ibv_wq *ready_wq(void)
+{
+	struct ibv_wq_init_attr init = {
+		.max_wr = 4, .max_sge = 1, .pd = first.pd, .cq = first.send_cq
+	};
+	struct ibv_sge sge = { (uintptr_t)first.buffers[ENDPOINT_DEPTH], ENDPOINT_FRAME_MAX,
+			       first.mr->lkey };
+	struct ibv_recv_wr wr = { .sg_list = &sge, .num_sge = 1 }, *bad;
+	struct ibv_wq *wq = ibv_create_wq(context, &init);
+
+	assert_non_null(wq);
+	for (uint32_t i = 0; i < init.max_wr; i++)
+		assert_int_equal(ibv_post_wq_recv(wq, &wr, &bad), 0);
+	assert_int_equal(ibv_modify_wq(wq, &(struct ibv_wq_attr){ IBV_WQ_ATTR_STATE, IBV_WQS_RDY }),
+			 0);
+	return wq;
+}
+
+static void an_rss_qp_spreads_its_frames_over_its_table(void **state)
+{
+	/* With this key, the hash of a port is the port with its bits reversed. */
+	uint8_t key[40] = { [3] = 1 };
+	struct ibv_wq *wqs[WQS] = { ready_wq(), ready_wq(), ready_wq(), ready_wq() };
+	struct ibv_qp_init_attr_ex attr = {
+		.qp_type = IBV_QPT_RAW_PACKET,
+		.comp_mask =
+			IBV_QP_INIT_ATTR_PD | IBV_QP_INIT_ATTR_IND_TABLE | IBV_QP_INIT_ATTR_RX_HASH,
+		.pd = first.pd,
+		.rwq_ind_tbl = ibv_create_rwq_ind_table(
+			context, &(struct ibv_rwq_ind_table_init_attr){ 2, wqs }),
+		.rx_hash_conf = { IBV_RX_HASH_FUNC_TOEPLITZ, sizeof(key), key,
+				  IBV_RX_HASH_SRC_PORT_UDP },
+	};
+	struct endpoint rss = { .qp = ibv_create_qp_ex(context, &attr) };
+	struct model model = model_udp(9000);
+	struct ibv_wc wc;
+
+	assert_non_null(rss.qp);
+	add(&rss, rule_for_udp(9000));
+	for (int i = 0; i < WQS; i++) {
+		model.sport = (uint16_t[]){ 0, 0x8000, 0x4000, 0xc000 }[i];
+		send_model(model);
+		while (!ibv_poll_cq(first.send_cq, 1, &wc))
+			;
+		assert_int_equal(wc.status, IBV_WC_SUCCESS);
+		assert_int_equal(wc.qp_num, wqs[i]->wq_num);
+	}
+	assert_int_equal(ibv_destroy_wq(wqs[1]), EBUSY);
+	assert_int_equal(ibv_destroy_rwq_ind_table(attr.rwq_ind_tbl), EBUSY);
+	assert_int_equal(ibv_destroy_qp(rss.qp), 0);
+	assert_int_equal(ibv_destroy_rwq_ind_table(attr.rwq_ind_tbl), 0);
+	assert_int_equal(ibv_destroy_wq(wqs[1]), 0);
+}
+
+static void a_user_gets_as_many_rules_as_the_manual_says(void **state)
 {
 	int count = 0;
 
@@ -336,7 +392,7 @@ static void the_table_holds_what_the_manual_says_and_no_more(void **state)
 			break;
 	}
 	assert_int_equal(errno, ENOMEM);
-	assert_int_equal(count, 32766);
+	assert_int_equal(count, geteuid() ? 16384 : 32766);
 	send_model(model_udp(10000 + count - 1));
 	expect_frame(&first);
 }
@@ -373,7 +429,8 @@ int main(void)
 		TEST(bad_attributes_are_refused_and_leave_nothing),
 		TEST(bad_specs_are_refused_and_leave_nothing),
 		TEST(a_connected_qp_takes_no_rule),
-		TEST(the_table_holds_what_the_manual_says_and_no_more),
+		TEST(an_rss_qp_spreads_its_frames_over_its_table),
+		TEST(a_user_gets_as_many_rules_as_the_manual_says),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -81,6 +81,9 @@ XR_EXPORT void ibv_ack_async_event(struct ibv_async_event *event)
 	case IBV_EVENT_SRQ_LIMIT_REACHED:
 		xr_acks_add(XR_ACKS(event->element.srq, events_completed), 1);
 		break;
+	case IBV_EVENT_WQ_FATAL:
+		xr_acks_add(XR_ACKS(event->element.wq, events_completed), 1);
+		break;
 	default:
 		break;
 	}

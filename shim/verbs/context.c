@@ -6,6 +6,7 @@
 #include "shim/verbs/flow.h"
 #include "shim/verbs/mcast.h"
 #include "shim/verbs/private.h"
+#include "shim/verbs/rss.h"
 #include "shim/verbs/undeclared.h"
 
 static void on_device_event(struct xr_watcher *watcher, enum ibv_event_type type)
@@ -33,6 +34,8 @@ static void fill_in_abi(struct xr_context *context, struct ibv_device *device)
 	xr_cq_set_ops(verbs);
 	xr_srq_set_ops(verbs);
 	xr_qp_set_ops(verbs);
+	xr_wq_set_ops(verbs);
+	xr_rss_set_ops(verbs);
 }
 
 static int context_init(struct xr_context *context, struct ibv_device *device)

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "shim/verbs/flow.h"
+#include "shim/verbs/rss.h"
 
 #define QP_MASK \
 	(IBV_QP_INIT_ATTR_PD | IBV_QP_INIT_ATTR_CREATE_FLAGS | IBV_QP_INIT_ATTR_SEND_OPS_FLAGS)
@@ -99,7 +100,7 @@ static int create_core_qp(struct xr_verbs_qp *qp, struct ibv_qp_cap *cap)
 	return 0;
 }
 
-static struct ibv_qp *create_qp_ex(struct ibv_context *context, struct ibv_qp_init_attr_ex *attr)
+static struct ibv_qp *create_plain_qp(struct ibv_context *context, struct ibv_qp_init_attr_ex *attr)
 {
 	struct ibv_qp_cap cap = attr->cap;
 	int ret = check_init_attr(attr);
@@ -122,6 +123,12 @@ static struct ibv_qp *create_qp_ex(struct ibv_context *context, struct ibv_qp_in
 	}
 	attr->cap = cap;
 	return &qp->ibv;
+}
+
+static struct ibv_qp *create_qp_ex(struct ibv_context *context, struct ibv_qp_init_attr_ex *attr)
+{
+	return attr->comp_mask & XR_RSS_QP_MASK ? xr_rss_create_qp(context, attr) :
+						  create_plain_qp(context, attr);
 }
 
 XR_EXPORT struct ibv_qp *ibv_create_qp(struct ibv_pd *pd, struct ibv_qp_init_attr *attr)

@@ -6,6 +6,7 @@
 #include "shim/verbs/flow.h"
 #include "shim/verbs/mcast.h"
 #include "shim/verbs/private.h"
+#include "shim/verbs/rss.h"
 #include "shim/verbs/undeclared.h"
 
 #undef ibv_query_port
@@ -84,6 +85,7 @@ static int query_device_ex(struct ibv_context *context,
 	attr.orig_attr = basic_attributes(info.guid);
 	xr_mcast_describe(&attr);
 	xr_flow_describe(&attr);
+	xr_rss_describe(&attr);
 	attr.device_cap_flags_ex |= attr.orig_attr.device_cap_flags;
 	copy_out(out, size, &attr, sizeof(attr));
 	return 0;

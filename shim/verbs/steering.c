@@ -168,6 +168,9 @@ void xr_flow_qp_destroyed(struct xr_verbs_qp *qp)
 				 &(struct xr_ctl_msg){ &raw->number, sizeof(raw->number) }, NULL);
 	}
 	xr_steering_unlock(raw->flows, state);
+	xr_engine_lock(qp->engine);
+	xr_inbox_remove_spread(qp->engine, &raw->spread);
+	xr_engine_unlock(qp->engine);
 	free(raw);
 }
 

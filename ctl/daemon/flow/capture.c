@@ -41,8 +41,8 @@ static int serve_start(struct xr_request *request)
 
 	if (!device)
 		return -ENODEV;
-	if (find(request->session))
-		return xr_refuse(request, -EEXIST, "this connection is capturing already");
+	if (request->session->device || find(request->session))
+		return xr_refuse(request, -EISCONN, "a capture needs a connection of its own");
 	if (!capture)
 		return xr_refuse(request, -EBUSY, "%d captures are running, which is the limit",
 				 XR_CAPTURES_MAX);

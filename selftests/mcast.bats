@@ -94,7 +94,8 @@ everyone_gets_one_copy() {
 
 	spawn root verbs a "${run[@]}" -m 239.1.3.1 -b "$A4"
 	RUNNER=as_user spawn user verbs a "${run[@]}" -m 239.1.3.1 -b "$A4"
-	spawn from-send-only verbs c "${run[@]}" -m 239.1.3.2 -b 192.0.2.3
+	ip_on c route add 239.1.3.2 dev eth0
+	spawn from-send-only verbs c "${run[@]}" -m 239.1.3.2
 	spawn root6 verbs a "${run[@]}" -m ff05::3:1 -b "$A6"
 	RUNNER=as_user spawn user6 verbs a "${run[@]}" -m ff05::3:1 -b "$A6"
 	wait_until 10 counts_are a 239.1.3.1 "2 0 0 0"

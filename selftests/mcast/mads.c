@@ -145,6 +145,9 @@ static void a_process_cannot_leave_for_another(void **state)
 		_exit(ask(DELETE, JOIN, record) != STATUS(REQ_INVALID));
 	}
 	assert_true(waitpid(child, &status, 0) == child && !status);
+	record.portgid[15]++;
+	assert_int_equal(ask(DELETE, JOIN, record), STATUS(INVALID_GID));
+	record.portgid[15]--;
 	assert_int_equal(ask(GET, JOIN, record), 0);
 	assert_int_equal(ask(DELETE, JOIN, record), 0);
 }

@@ -248,7 +248,19 @@ void sa_mcmember_set(struct sa_port *port, struct sa_owner *owner, const struct 
 		enter(&errand, query->mask, hold);
 }
 
-/* The PortGID is not looked up: whoever has joined can leave, even if the address has gone. */
+/* The address that the group was joined from will do, even if it has gone. */
+static int check_leaver(const struct errand *errand)
+{
+	const struct xr_sa_query *query = errand->query;
+	const union xr_gid named = xr_sa_gid(query->record.mcmember.portgid);
+
+	if (!errand->group || !(query->mask & XR_SA_BIT(XR_MC_PORT_GID)) ||
+	    !memcmp(&named, errand->group->record.portgid, sizeof(named)) || choose_source(errand))
+		return 0;
+	return refuse(errand, INVALID_GID, -EINVAL, "cannot leave for %s, which is another port",
+		      xr_gid_text(&named));
+}
+
 void sa_mcmember_delete(struct sa_port *port, struct sa_owner *owner,
 			const struct xr_sa_query *query, struct xr_sa_answer *answer)
 {
@@ -257,7 +269,7 @@ void sa_mcmember_delete(struct sa_port *port, struct sa_owner *owner,
 	const struct sa_group *group;
 	struct sa_hold hold;
 
-	if (begin(&errand))
+	if (begin(&errand) || check_leaver(&errand))
 		return;
 	hold = sa_group_hold(errand.group, &owner->holder);
 	if (!errand.group || !(states_asked(query) & xr_join_state_of(hold.joins))) {

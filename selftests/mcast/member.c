@@ -126,9 +126,10 @@ static void send_all(struct ibv_ah **ahs)
 {
 	const struct endpoint *endpoint = &receivers[0].endpoint;
 
-	for (unsigned int i = 0; i < to_send; i++) {
+	for (unsigned int i = 0, group = 0; i < to_send; i++) {
 		fill(endpoint->slots[DEPTH], first_number + i);
-		rig_send(endpoint, ahs[i % groups], bytes);
+		rig_send(endpoint, ahs[group], bytes);
+		group = group + 1 < groups ? group + 1 : 0;
 		if (!flood && i % BURST == BURST - 1) {
 			drain();
 			usleep(2000);

@@ -46,9 +46,9 @@ int mad_open_device(const char *name, int port, struct ibv_context **context)
 	if (!devices)
 		return -ENODEV;
 	*context = open_first(devices, name, true) ?: open_first(devices, name, false);
-	err = *context ? 0 : -errno;
+	err = -errno;
 	ibv_free_device_list(devices);
-	return err;
+	return *context ? 0 : err ?: -ENODEV;
 }
 
 static int describe_port(struct ibv_context *context, umad_port_t *port)
@@ -69,13 +69,13 @@ static int describe_port(struct ibv_context *context, umad_port_t *port)
 		.gid_prefix = xr_gid_half(xr_port_gid(&info), 0),
 		.port_guid = xr_gid_half(xr_port_gid(&info), 1),
 		.pkeys_size = 1,
-		.pkeys = malloc(sizeof(*port->pkeys)),
 		.link_layer = "Ethernet",
 	};
+	memcpy(port->ca_name, info.name, sizeof(port->ca_name) - 1);
+	port->pkeys = malloc(sizeof(*port->pkeys));
 	if (!port->pkeys)
 		return -ENOMEM;
 	port->pkeys[0] = XR_PKEY_DEFAULT;
-	memcpy(port->ca_name, info.name, sizeof(port->ca_name) - 1);
 	return 0;
 }
 

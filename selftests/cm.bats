@@ -71,11 +71,12 @@ perftest_with_cm() {
 	topology_pair
 	devices_add
 	cm_server rping -s -P -V -a ::
-	spawn four verbs b rping -c -V -C 100 -a "$A4"
-	spawn six verbs b rping -c -V -C 100 -a "$A6"
-	finish four
-	finish six
-	run -0 verbs a rping -c -V -C 100 -a "$A4"
+	# rping keeps a request in one variable, so the next must not come before it has been accepted.
+	spawn lasting verbs b rping -c -V -a "$A4"
+	wait_until 10 cm_ids_are a ESTABLISHED 1
+	run -0 verbs b rping -c -V -C 10 -a "$A6"
+	run -0 verbs a rping -c -V -C 10 -a "$A4"
+	run ! exited lasting
 	assert_counter a cm_established == 4
 }
 

@@ -64,6 +64,7 @@ uint64_t random_next(uint64_t *seed);
 
 static inline uint32_t random_below(uint64_t *seed, uint32_t limit)
 {
+	require(limit);
 	return random_next(seed) % limit;
 }
 

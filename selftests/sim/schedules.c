@@ -14,9 +14,9 @@
 #include "selftests/sim/network.h"
 
 #ifdef __SANITIZE_ADDRESS__
-#define SCHEDULES 600
+#define SCHEDULES 1500
 #else
-#define SCHEDULES 5000
+#define SCHEDULES 15000
 #endif
 #define FAILURES_MAX 5
 #define HANG_SECONDS 60

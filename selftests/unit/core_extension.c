@@ -164,6 +164,16 @@ static void early_requests_are_kept_and_the_gap_reported(void **state)
 	expect_bytes(0, 8, 3);
 }
 
+static void an_early_request_whose_psn_a_read_takes_is_dropped(void **state)
+{
+	start_agreed();
+	FEED(XR_OP_WRITE_ONLY, 1, 8, .fill = 1, .length = 8);
+	FEED(XR_OP_READ_REQUEST, 0, .length = 2 * MTU);
+	expect_bytes(0, 8, 0);
+	FEED(XR_OP_WRITE_ONLY, 2, 8, .fill = 2, .length = 8);
+	expect_bytes(0, 8, 2);
+}
+
 static void only_what_a_report_names_is_sent_again(void **state)
 {
 	static const uint8_t gaps[] = { 0, 0xff, 0xff, 0xff, 0,	   0,	 0,    1,
@@ -204,6 +214,7 @@ int main(void)
 		rc_test(a_bundle_is_taken_apart_only_if_its_trailer_fits),
 		rc_test(small_packets_share_a_frame_with_nothing_stale_in_it),
 		rc_test(early_requests_are_kept_and_the_gap_reported),
+		rc_test(an_early_request_whose_psn_a_read_takes_is_dropped),
 		rc_test(only_what_a_report_names_is_sent_again),
 		rc_test(a_sized_read_must_name_a_size_that_the_link_takes),
 	};

@@ -1,12 +1,12 @@
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 
 VERSION := 0.1.0
-CLI_LIBS += -ljson-c
+CLI_LIBS += -ljson-c -lpcap
 
 all: $(O)/bin/rdmactl
 
 $(O)/obj/ctl/cli/version.o: XR_CPPFLAGS += -DXR_VERSION='"$(VERSION)"'
 $(O)/obj/ctl/cli/version.o: ctl/cli/build.mk
 
-$(O)/bin/rdmactl: $(call objects,ctl/cli) $(O)/obj/engine/io/control.o
+$(O)/bin/rdmactl: $(call objects,ctl/cli) $(ENGINE)
 	$(call link,$(CLI_LIBS))

@@ -15,7 +15,7 @@ with() {
 figures() {
 	local output
 
-	output=$("${@:2}" 2>&1) || die "$output" || return
+	output=$("${@:2}" 2>&1) || die "$output"$'\n'"${*:2}: status $?" || return
 	awk "$1" <<<"$output"
 }
 
@@ -39,14 +39,25 @@ latency() {
 		pair "$1" -F ${2:+-s "$2"} -n "$3" "${@:4}"
 }
 
-# bandwidth PERFTEST BYTES ITERATIONS [OPTION...]: throughput for large messages, else their rate.
-bandwidth() {
-	figures '/MsgRate/ {
+# bandwidth_report N PERFTEST OPTION...: from the Nth report, of which the client's is the first.
+# That is the throughput for large messages, and the rate for small ones.
+bandwidth_report() {
+	figures '/MsgRate/ && ++seen == '"$1"' {
 		getline
-		if ($1 > 64) print "throughput", ($4 < 1 ? $1 * $5 * 8e-3 : $4), "Gb/s"
+		if ($1 > 64) print "throughput", $4, "Gb/s"
 		else print "rate", $5, "M/s"
-		exit
-	}' pair "$1" -F -N --report_gbits ${2:+-s "$2"} -n "$3" "${@:4}"
+	}' pair "$2" -F -N --report_gbits "${@:3}"
+}
+
+# bandwidth PERFTEST BYTES ITERATIONS [OPTION...]
+bandwidth() {
+	bandwidth_report 1 "$1" ${2:+-s "$2"} -n "$3" "${@:4}"
+}
+
+# delivered UC|UD BYTES: as the receiver counts it. The run is timed, because a receiver would wait
+# for ever for a count that includes a lost message.
+delivered() {
+	bandwidth_report 2 ib_send_bw -c "$1" -s "$2" -D 1 -f 0
 }
 
 # sockperf_run MODE BYTES [OPTION...]. The port is new each time, as the last one lingers.

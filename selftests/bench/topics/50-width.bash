@@ -23,10 +23,10 @@ row cmp-swap-lat xroce "ib_atomic_lat, compare and swap (round trip)" \
 row atomic-rate xroce "ib_atomic_bw" bandwidth ib_atomic_bw '' 200000
 row read-rate xroce "ib_read_bw, 64 B" bandwidth ib_read_bw 64 300000
 row uc-lat xroce "ib_send_lat, UC" latency ib_send_lat 64 20000 -c UC
-row uc-send-bw xroce "ib_send_bw, UC, as sent" bandwidth ib_send_bw 65536 3000 -c UC
+row uc-send-bw xroce "ib_send_bw, UC, as received" delivered UC 65536
 row uc-write-bw xroce "ib_write_bw, UC, as sent" bandwidth ib_write_bw 65536 3000 -c UC
 row ud-lat xroce "ib_send_lat, UD" latency ib_send_lat 64 20000 -c UD
-row ud-rate xroce "ib_send_bw, UD, 64 B, as sent" bandwidth ib_send_bw 64 200000 -c UD
+row ud-rate xroce "ib_send_bw, UD, 64 B, as received" delivered UD 64
 row inline-lat xroce "ib_send_lat, inline" latency ib_send_lat 64 20000 -I 64
 row srq-lat xroce "ib_send_lat, SRQ" latency ib_send_lat 64 20000 --use-srq
 row srq-rate xroce "ib_send_bw, SRQ, 64 B" bandwidth ib_send_bw 64 500000 --use-srq

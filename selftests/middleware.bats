@@ -108,6 +108,12 @@ qperf_run() {
 	assert_counter a qps_extended == 0
 }
 
+@test "UCX: a worker that sleeps between messages misses no wake-up" {
+	UCX_TLS=rc_v run -0 pair ucx_perftest -t tag_lat -I -E sleep -n 2000 -w 1 -f
+	assert_line --regexp '^ +2000 +[0-9.]+ '
+	assert_crossed a 100000
+}
+
 @test "UCX: io_demo connects by address, and validates what it reads and writes" {
 	export UCX_TLS=rc_v
 	cm_server io_demo -q -d 1:200000

@@ -52,15 +52,31 @@ int xr_cq_destroy(struct xr_cq *cq)
 	return 0;
 }
 
+static void announce(struct xr_cq *cq)
+{
+	if (cq->armed == XR_CQ_UNARMED ||
+	    !(cq->armed == XR_CQ_ANY ? cq->has_news : cq->has_solicited_news))
+		return;
+	cq->armed = XR_CQ_UNARMED;
+	cq->has_news = false;
+	cq->has_solicited_news = false;
+	if (cq->listener && cq->listener->completion)
+		cq->listener->completion(cq->listener);
+}
+
+/* UCX polls, arms and sleeps, so what came after its poll must meet the request. */
 void xr_cq_arm(struct xr_cq *cq, bool solicited_only)
 {
 	if (cq->armed != XR_CQ_ANY)
 		cq->armed = solicited_only ? XR_CQ_SOLICITED : XR_CQ_ANY;
+	announce(cq);
 }
 
 static void update_pollable(struct xr_cq *cq)
 {
 	WRITE_ONCE(cq->pollable, xr_ring_count(&cq->ring) || cq->overrun);
+	cq->has_news &= cq->pollable;
+	cq->has_solicited_news &= cq->pollable;
 }
 
 bool xr_cq_is_empty(const struct xr_cq *cq)
@@ -114,11 +130,9 @@ void xr_cq_publish(struct xr_cq *cq, bool solicited)
 {
 	cq->ring.head++;
 	WRITE_ONCE(cq->pollable, true);
-	if (cq->armed == XR_CQ_ANY || (cq->armed == XR_CQ_SOLICITED && solicited)) {
-		cq->armed = XR_CQ_UNARMED;
-		if (cq->listener && cq->listener->completion)
-			cq->listener->completion(cq->listener);
-	}
+	cq->has_news = true;
+	cq->has_solicited_news |= solicited;
+	announce(cq);
 }
 
 void xr_cq_purge(struct xr_cq *cq, uint32_t qpn)

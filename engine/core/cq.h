@@ -22,6 +22,8 @@ struct xr_cq {
 	bool pollable; /* not empty, or overrun: the one field that is read without the lock */
 	bool overrun;
 	bool ignore_overrun;
+	bool has_news; /* an entry has come since the last event, and since it was last empty */
+	bool has_solicited_news;
 	enum xr_cq_armed armed;
 	struct xr_core *core;
 	struct xr_listener *listener;

@@ -98,6 +98,8 @@ struct xr_wc_extra {
 int xr_cq_create(struct xr_core *core, const struct xr_cq_attr *attr, struct xr_cq **cq);
 int xr_cq_resize(struct xr_cq *cq, int depth); /* -EINVAL below what it holds */
 int xr_cq_destroy(struct xr_cq *cq);
+
+/* An entry that came since the last event and has not been polled raises the event at once. */
 void xr_cq_arm(struct xr_cq *cq, bool solicited_only);
 
 /* extra is NULL or as long as wc. Returns the count; -EOVERFLOW once an overrun CQ is empty. */

@@ -64,6 +64,28 @@ static void only_a_solicited_message_or_an_error_meets_a_solicited_request(void 
 	take_event(&f->b);
 }
 
+/* By the time that a SEND has completed, so has its receive. */
+static void send_and_leave_unpolled(struct fixture *f)
+{
+	post_receive(f->b.qp, sge_of(f->b.mr, 8), 0);
+	post_simple(f, IBV_WR_SEND, 8);
+	expect_completion(f->a.cq, IBV_WC_SUCCESS);
+}
+
+static void a_completion_between_the_poll_and_the_request_raises_one_event(void **state)
+{
+	struct fixture *f = connect_pair(*state);
+
+	send_and_leave_unpolled(f);
+	assert_ok(ibv_req_notify_cq(f->b.cq, 1));
+	assert_false(is_readable(f->b.channel->fd, 0));
+	assert_ok(ibv_req_notify_cq(f->b.cq, 0));
+	assert_true(is_readable(f->b.channel->fd, 0));
+	take_event(&f->b);
+	assert_ok(ibv_req_notify_cq(f->b.cq, 0));
+	assert_false(is_readable(f->b.channel->fd, 0));
+}
+
 /* The SEND is tried again by a timer, which the sleeping thread may be the one to run. */
 static void a_sleeper_takes_its_event_and_leaves_the_other_channel_readable(void **state)
 {
@@ -165,6 +187,7 @@ int test_channels(void)
 	const struct CMUnitTest tests[] = {
 		TEST(the_descriptor_is_readable_while_an_event_waits),
 		TEST(only_a_solicited_message_or_an_error_meets_a_solicited_request),
+		TEST(a_completion_between_the_poll_and_the_request_raises_one_event),
 		TEST(a_sleeper_takes_its_event_and_leaves_the_other_channel_readable),
 		TEST(a_signal_interrupts_a_sleeper),
 		TEST(another_threads_work_wakes_a_sleeper),

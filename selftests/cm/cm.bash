@@ -64,7 +64,8 @@ stock_programs() {
 	cm_server cmtime -b "$1"
 	DEADLINE=20 run -0 verbs "${CLIENT:-b}" cmtime -s "$1" -c 200
 	assert_line --regexp '^connect +:'
-	refute_output --regexp 'error|failure'
+	# At its end cmtime destroys a channel under its own thread, which may say "failure in ...".
+	refute_output --regexp 'error|failure [^i]'
 	stop server KILL
 }
 

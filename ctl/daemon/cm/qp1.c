@@ -250,6 +250,11 @@ void cm_qp1_update_hop(struct cm_qp1 *qp1, struct xr_hop *hop)
 	xr_port_update_hop(qp1->port, hop);
 }
 
+void cm_qp1_set_mirror(struct cm_qp1 *qp1, bool on)
+{
+	xr_port_set_mirror(qp1->port, on);
+}
+
 uint64_t cm_qp1_flush(struct cm_qp1 *qp1, uint64_t now)
 {
 	struct ibv_wc wc[POLL_BATCH];

@@ -32,6 +32,9 @@ int cm_qp1_send(struct cm_qp1 *qp1, struct xr_hop *hop, const struct xr_path_rec
 		const uint8_t mad[XR_MAD_LEN]);
 void cm_qp1_update_hop(struct cm_qp1 *qp1, struct xr_hop *hop);
 
+/* Whether what it sends is also copied to a capture. */
+void cm_qp1_set_mirror(struct cm_qp1 *qp1, bool on);
+
 /* Send what is queued. Returns when to receive and flush again unasked, or XR_NEVER. */
 uint64_t cm_qp1_flush(struct cm_qp1 *qp1, uint64_t now);
 

@@ -79,6 +79,7 @@ static int device_added(struct xr_device *device, struct xr_error *error)
 
 static void device_changed(struct xr_device *device, const struct xr_device_info *old)
 {
+	cm_qp1_set_mirror(cm_agent_of(device)->qp1, device->info.flags & XR_DEVICE_CAPTURED);
 	cm_ids_device_changed(cm_agent_of(device), old);
 	cm_routes_review(cm_agent_of(device));
 	cm_flush();

@@ -11,7 +11,7 @@ cm_connections() {
 
 	CPU=$SERVER_CPU spawn server verbs a cmtime -p "$port"
 	wait_until 10 cm_listens "$port"
-	CPU=$CLIENT_CPU figures '/error|failure/ { failed = 1 }
+	CPU=$CLIENT_CPU figures '/error|failure [^i]/ { failed = 1 }
 		/^(create id|resolve addr|resolve route|create qp|connect) *:/ { up += $NF }
 		/^(disconnect|destroy) *:/ { down += $NF }
 		END { if (!failed) print "connect", up, "us\ndisconnect", down, "us" }' \
@@ -27,6 +27,7 @@ tcp_connections() {
 }
 
 rounds 5
+row cm-first xroce "cmtime, the first connection, with the set-up of both processes" cm_connections 1
 row cm-1k xroce "cmtime, 1,000 connections, each" cm_connections 1000
 row tcp-1k bare "TCP, 1,000 connects and accepts, each" tcp_connections 1000
 row cm-10k xroce "cmtime, 10,000 connections, each" cm_connections 10000

@@ -126,6 +126,6 @@ int main(int argc, char **argv)
 
 	time_qps(pd, cq, &peer);
 	time_regions(pd, "register-4KiB", 4 << 10, REGIONS);
-	time_regions(pd, "register-1GiB", 1 << 30, REGIONS / 100);
+	time_regions(pd, "register-1GiB", 1 << 30, 3);
 	return 0;
 }

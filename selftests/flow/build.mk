@@ -26,5 +26,5 @@ $(FLOW_OBJ)/cost.o: $(O)/gen/bare_hook.skel.h
 $(FLOW_TESTS)/cost: $(addprefix $(FLOW_OBJ)/,cost.o model.o stand.o) $(LOADER) $(ENGINE)
 	$(call link,$(LOADER_LIBS))
 
-$(FLOW_TESTS)/flood: $(FLOW_OBJ)/flood.o $(FLOW_OBJ)/model.o
-	$(call link,-lbpf)
+$(FLOW_TESTS)/flood: $(FLOW_OBJ)/flood.o
+	$(call link)

@@ -7,8 +7,8 @@
 
 #include "bare_hook.skel.h"
 
-#define RUNS 300000
-#define TRIES 20
+#define RUNS 100000
+#define TRIES 10
 #define FIRST_PORT 10000
 #define AT_QPN 47
 

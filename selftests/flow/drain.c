@@ -111,6 +111,7 @@ static double rate_over(double seconds, int (*drain)(void))
 int main(int argc, char **argv)
 {
 	int (*drain)(void) = drain_qp;
+	double rate;
 
 	if (argc != 2)
 		errx(2, "usage: drain verbs|recvmmsg|ring");
@@ -121,6 +122,9 @@ int main(int argc, char **argv)
 		drain = ring ? drain_ring : drain_socket;
 	}
 	rate_over(WARM_UP_SECONDS, drain);
-	printf("rate %.3f Mpps\n", rate_over(SECONDS, drain) / 1e6);
+	rate = rate_over(SECONDS, drain);
+	if (!rate)
+		errx(1, "no frame came");
+	printf("rate %.3f Mpps\n", rate / 1e6);
 	return 0;
 }

@@ -10,6 +10,7 @@
 #include "ctl/daemon/quota.h"
 #include "ctl/daemon/sa/reception.h"
 #include "ctl/daemon/service.h"
+#include "ctl/daemon/watch/watch.h"
 #include "loader/table.h"
 #include "xroce/mcast_maps.h"
 
@@ -160,6 +161,19 @@ static int save_standing(struct sa_port *port, const struct sa_member *member,
 	return status ? xr_fail(&port->error, status, "xroced cannot record the join: %m") : 0;
 }
 
+static void tell_monitors(const struct sa_port *port, const struct sa_member *member,
+			  const struct sa_hold *next)
+{
+	const struct sa_owner *owner = owner_of(member);
+	const struct xr_process user = { .uid = owner->uid };
+	unsigned int before = sa_hold_states(&member->hold), now = sa_hold_states(next);
+
+	if (before != now || member->hold.attached != next->attached)
+		xr_watch_membership(port->device, &member->group->id.mgid,
+				    owner->session ? &owner->session->process : &user, before, now,
+				    next->attached);
+}
+
 static int change(struct sa_groups *groups, const struct sa_member *member,
 		  const struct sa_hold *next)
 {
@@ -175,6 +189,8 @@ static int change(struct sa_groups *groups, const struct sa_member *member,
 		status = save_standing(port, member, next);
 	while (height > height_of(status ? &member->hold : next))
 		steps[--height].descend(port, member);
+	if (!status)
+		tell_monitors(port, member, next);
 	return status;
 }
 

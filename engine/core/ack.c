@@ -38,6 +38,7 @@ void xr_ack_request(struct xr_qp *qp, const struct xr_packet *pkt)
 	struct xr_responder *resp = &qp->resp;
 	const bool last = pkt->flags & XR_PKT_LAST;
 
+	resp->ack_psn = resp->expected - 1;
 	if (last) {
 		if (resp->answer_due)
 			resp->promptness = MIN(resp->promptness, 0);
@@ -164,7 +165,7 @@ bool xr_ack_transmit(struct xr_qp *qp)
 	if (!bth)
 		return true;
 	xr_packet_start(bth, XR_OP_ACK, qp->dest_qpn,
-			resp->expected - (syndrome == XR_ACK_NO_CREDITS), 0);
+			syndrome == XR_ACK_NO_CREDITS ? resp->ack_psn : resp->expected, 0);
 	xr_put_be32(bth + 1, (uint32_t)syndrome << 24 | (resp->msn & XR_24BIT_MASK));
 	xr_frame_commit(&qp->core->framer, size, 0);
 	resp->owed = 0;

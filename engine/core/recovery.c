@@ -155,6 +155,15 @@ static uint64_t probe_at(const struct xr_qp *qp)
 	return req->quiet_since + delay + (delay >> 11) * jitter;
 }
 
+/* Soft-RoCE fails on a repeated READ that follows a request of no length: be sure of the loss. */
+static bool probe_is_hasty(const struct xr_qp *qp)
+{
+	const struct xr_requester *req = &qp->req;
+
+	return req->sent_empty && xr_requester_reads(req) && !qp->ext.agreed &&
+	       qp->core->now - req->quiet_since < MIN(timeout_ns(qp) / 8, XR_SEC);
+}
+
 static void set_timer(struct xr_qp *qp)
 {
 	if (xr_requester_in_flight(&qp->req))
@@ -210,7 +219,7 @@ void xr_recovery_expire(struct xr_qp *qp)
 	} else if (now >= timeout_at(qp)) {
 		time_out(qp);
 	} else {
-		if (now >= probe_at(qp)) {
+		if (now >= probe_at(qp) && !probe_is_hasty(qp)) {
 			if (!req->probes)
 				xr_congestion_silence(&req->cc, req->unacked, req->unsent);
 			xr_recovery_probe(qp);

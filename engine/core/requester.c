@@ -309,6 +309,7 @@ static void segment_request(struct xr_qp *qp, struct xr_wqe *wqe)
 	} else if (qp->type != IBV_QPT_RAW_PACKET) {
 		wqe->segment = xr_qp_segment(qp, wqe->length);
 		wqe->packets = xr_packet_count(wqe->length, wqe->segment);
+		qp->req.sent_empty |= !wqe->length && !(xr_wqe_flags(wqe) & XR_PKT_SEND);
 	}
 	/* An atomic must not take effect if there is nowhere to put its result. */
 	if (!(xr_wqe_flags(wqe) & XR_PKT_PAYLOAD) && !xr_sgl_permits(&sgl, IBV_ACCESS_LOCAL_WRITE))

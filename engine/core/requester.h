@@ -23,6 +23,7 @@ struct xr_requester {
 	bool going_back;      /* the window holds the repairs too: a go-back-N, or congestion */
 	bool rewound;	      /* there has been one since unacked last moved */
 	bool cautious;	      /* after an RNR NAK: one packet at a time, until one is taken */
+	bool sent_empty;      /* a READ or a WRITE of no length, ever */
 	bool report_drain;    /* IBV_EVENT_SQ_DRAINED is wanted */
 	uint64_t quiet_since; /* the last progress, or timeout */
 	uint64_t rnr_until;   /* 0 unless waiting after an RNR NAK */

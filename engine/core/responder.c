@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* Checking requests and carrying them out. Each step returns 0, or the NAK that it calls for. */
+#include <stdlib.h>
+
 #include "engine/core/guard.h"
 #include "engine/core/qp.h"
 
@@ -41,6 +43,11 @@ static uint8_t check_permission(const struct xr_qp *qp, const struct xr_packet *
 
 static uint8_t check_resources(struct xr_qp *qp, const struct xr_packet *pkt)
 {
+	if (pkt->flags & XR_PKT_ATOMIC && !qp->resp.results) {
+		qp->resp.results = calloc(XR_MAX_RD_ATOMIC, sizeof(*qp->resp.results));
+		if (!qp->resp.results)
+			return DROP;
+	}
 	if (pkt->flags & XR_PKT_WANTS_REPLY)
 		return xr_reply_reserve(qp) ? 0 : DROP;
 	if (pkt->flags & (XR_PKT_SEND | XR_PKT_IMM) && !xr_qp_take_recv(qp))
@@ -260,7 +267,8 @@ static void receive_expected(struct xr_qp *qp, const struct xr_packet *pkt)
 
 	if (likely(!nak)) {
 		resp->refused = 0;
-		if (!(pkt->flags & XR_PKT_WANTS_REPLY))
+		resp->read_last = pkt->flags & XR_PKT_WANTS_REPLY;
+		if (!resp->read_last)
 			xr_ack_request(qp, pkt);
 	} else if (nak == DROP) {
 		qp->core->counters->drop_no_resources++;
@@ -273,7 +281,7 @@ static void receive_expected(struct xr_qp *qp, const struct xr_packet *pkt)
 
 static bool recall_atomic(const struct xr_responder *resp, struct xr_reply *reply)
 {
-	for (size_t i = 0; i < ARRAY_SIZE(resp->results); i++) {
+	for (size_t i = 0; resp->results && i < XR_MAX_RD_ATOMIC; i++) {
 		if (resp->results[i].valid && resp->results[i].psn == reply->psns.start) {
 			reply->va = resp->results[i].original;
 			return true;
@@ -293,6 +301,7 @@ static void receive_duplicate(struct xr_qp *qp, uint32_t psn, const struct xr_pa
 
 	qp->core->counters->duplicates++;
 	if (!(pkt->flags & XR_PKT_WANTS_REPLY)) {
+		resp->ack_psn = resp->read_last ? psn : resp->expected - 1;
 		xr_ack_owe(qp, resp->owed ?: XR_ACK_NO_CREDITS);
 		return;
 	}
@@ -397,6 +406,8 @@ void xr_responder_stop(struct xr_qp *qp)
 	/* An ACK that overtook unsent responses would claim too much. */
 	if (resp->reply_count || xr_syndrome_is_fatal(resp->owed))
 		resp->owed = 0;
+	free(resp->results);
+	resp->results = NULL;
 	xr_reply_discard(qp);
 	xr_reorder_clear(qp->core, &resp->reorder);
 	xr_ack_release(qp);

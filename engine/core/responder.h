@@ -42,6 +42,10 @@ struct xr_responder {
 	uint32_t rkey;
 	uint64_t va;
 
+	/* What an ACK names: never a READ or an atomic, which Soft-RoCE would complete unanswered.
+	 */
+	uint32_t ack_psn;
+	bool read_last;	 /* the latest request was a READ or an atomic */
 	uint8_t owed;	 /* the syndrome of the ACK or NAK to send, or 0 */
 	uint8_t refused; /* the NAK given to the expected PSN, or 0 */
 	bool established;
@@ -60,7 +64,7 @@ struct xr_responder {
 
 	/* A fault that fails the QP once its NAK has left. */
 	enum ibv_wc_status fault_status;
-	struct xr_atomic_result results[XR_MAX_RD_ATOMIC];
+	struct xr_atomic_result *results; /* XR_MAX_RD_ATOMIC of them, from the first atomic on */
 };
 
 static inline bool xr_syndrome_is_fatal(uint8_t syndrome)

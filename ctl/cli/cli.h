@@ -8,6 +8,7 @@
 #define XR_CLI_H
 
 #include <stdint.h>
+#include <time.h>
 
 #include "engine/io/control.h"
 #include "xroce/ctl_admin.h"
@@ -31,6 +32,7 @@ enum cli_output {
 struct cli {
 	bool json;
 	const char *origin; /* NULL, or what precedes an error: a file and line */
+	bool keep_links;    /* "link add" accepts a device that is there already */
 	struct xr_ctl ctl;  /* after cli_connect(), until the command returns */
 	struct {
 		enum cli_output output;
@@ -136,6 +138,11 @@ int cli_each_link(struct cli *cli, const char *name,
 /* Whether this process has a capability, such as CAP_NET_RAW. */
 bool cli_is_capable(unsigned int capability);
 
+uint64_t cli_clock_ns(clockid_t clock);
+
+/* Room for one more in an array of count elements, which starts as NULL. Aborts for want of it. */
+void *cli_grow(void *array, size_t count, size_t size);
+
 /* The absolute path of something that lies at relative from rdmactl's folder: PATH_MAX bytes. */
 int cli_locate(struct cli *cli, const char *relative, char *path);
 
@@ -152,6 +159,7 @@ void cli_print_string(struct cli *cli, const char *key, const char *value); /* a
 void cli_print_format(struct cli *cli, const char *key, const char *format, ...)
 	__attribute__((format(printf, 3, 4)));
 void cli_print_uint(struct cli *cli, const char *key, uint64_t value);
+void cli_print_int(struct cli *cli, const char *key, int64_t value);
 void cli_print_hex(struct cli *cli, const char *key, uint64_t value); /* with -j, a number */
 void cli_print_on_off(struct cli *cli, const char *key, bool value);  /* with -j, a boolean */
 void cli_print_gid(struct cli *cli, const char *key, const union xr_gid *gid);

@@ -80,8 +80,7 @@ static const char *usual_spelling(const char *word)
 	return word;
 }
 
-/* Add a word to the path if some command's path goes on that way. */
-static bool descend(char *path, const char *word)
+bool cli_descend(char *path, const char *word)
 {
 	char longer[CLI_TEXT_MAX];
 	int len;
@@ -100,7 +99,7 @@ static bool descend(char *path, const char *word)
 	return false;
 }
 
-static const struct cli_command *command_at(const char *path)
+const struct cli_command *cli_command_at(const char *path)
 {
 	for (const struct cli_command *const *entry = cli_commands; entry < cli_commands_end;
 	     entry++) {
@@ -136,7 +135,10 @@ static int refuse(struct cli *cli, const char *path, const char *word)
 
 int cli_execute(const struct cli *parent, char **words)
 {
-	struct cli cli = { .json = parent->json, .origin = parent->origin, .ctl.fd = -1 };
+	struct cli cli = { .json = parent->json,
+			   .origin = parent->origin,
+			   .keep_links = parent->keep_links,
+			   .ctl.fd = -1 };
 	const struct cli_command *command;
 	char path[CLI_TEXT_MAX] = "";
 	bool help = false;
@@ -144,7 +146,7 @@ int cli_execute(const struct cli *parent, char **words)
 	for (; *words; words++) {
 		if (cli_is_help(*words))
 			help = true;
-		else if (!cli_take_option(&cli, *words) && !descend(path, *words))
+		else if (!cli_take_option(&cli, *words) && !cli_descend(path, *words))
 			break;
 	}
 	if (help) {
@@ -152,8 +154,8 @@ int cli_execute(const struct cli *parent, char **words)
 		return CLI_OK;
 	}
 
-	command = command_at(path);
-	if (!command && !*words && descend(path, "show"))
-		command = command_at(path);
+	command = cli_command_at(path);
+	if (!command && !*words && cli_descend(path, "show"))
+		command = cli_command_at(path);
 	return command ? invoke(&cli, command, words) : refuse(&cli, path, *words);
 }

@@ -16,6 +16,15 @@ extern const struct cli_command *const cli_commands_end[] __asm__("__stop_cli_co
 /* Whether the command's path is these whole words, or goes on from them. "" begins every path. */
 bool cli_path_begins(const struct cli_command *command, const char *words);
 
+/* Add a word to a path of CLI_TEXT_MAX bytes, if some command's path goes on that way. */
+bool cli_descend(char *path, const char *word);
+const struct cli_command *cli_command_at(const char *path);
+
+/* The parameter that a word names or is the value of. Only a literal value may begin with a dash.
+ */
+const struct cli_param *cli_param_for(const struct cli_command *command, const char *word,
+				      const struct cli_arg *args, bool literal);
+
 bool cli_is_help(const char *word);
 
 /* Take in an option that every command has, or return false. */

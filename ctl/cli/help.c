@@ -65,11 +65,12 @@ static const struct cli_command *next_command(const char *words, const char *aft
 static void print_overview(FILE *to)
 {
 	fputs("Usage: rdmactl [-j] OBJECT COMMAND [ARGUMENT...]\n"
+	      "       rdmactl [-j] -b FILE\n"
 	      "       rdmactl [OBJECT [COMMAND]] help\n\n",
 	      to);
 	for (const struct cli_command *command = next_command("", ""); command;
 	     command = next_command("", command->path))
-		fprintf(to, "  %-18s %s\n", command->path, command->help);
+		fprintf(to, "  %-21s %s\n", command->path, command->help);
 	fputs("\n-j prints JSON. The exit status is 0 for success, 1 for failure and 2 for misuse.\n",
 	      to);
 }

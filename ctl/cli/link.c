@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* rdmactl link: the devices. */
 #include <endian.h>
+#include <net/if.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -57,18 +58,37 @@ static void take_options(struct xr_link_request *request, const struct cli_arg *
 	take_option(request, &args[HASH], XR_LINK_HASH_ALL_SLAVES);
 }
 
+struct addition {
+	struct xr_link_request request;
+	uint16_t op;
+};
+
+static int note_if_there(struct cli *cli, const struct xr_link_info *link, void *arg)
+{
+	struct addition *addition = arg;
+	const struct xr_link_request *request = &addition->request;
+
+	if (!strcmp(link->device.name, request->name) &&
+	    link->device.ifindex == if_nametoindex(request->netdev) &&
+	    (request->xdp_mode == XR_XDP_AUTO || request->xdp_mode == link->xdp_mode))
+		addition->op = XR_CTL_LINK_SET;
+	return CLI_OK;
+}
+
 static int link_add(struct cli *cli, const struct cli_arg *args)
 {
-	struct xr_link_request request = { .xdp_mode = args[XDP].number };
+	struct addition addition = { { .xdp_mode = args[XDP].number }, XR_CTL_LINK_ADD };
+	struct xr_link_request *request = &addition.request;
 	struct xr_link_info link;
 
-	take_options(&request, args);
-	if (copy_name(cli, request.name, sizeof(request.name), args[NAME].text) ||
-	    copy_name(cli, request.netdev, sizeof(request.netdev), args[NETDEV].text))
+	take_options(request, args);
+	if (copy_name(cli, request->name, sizeof(request->name), args[NAME].text) ||
+	    copy_name(cli, request->netdev, sizeof(request->netdev), args[NETDEV].text))
 		return CLI_USAGE;
-	if (cli_start_daemon(cli))
+	if (cli_start_daemon(cli) ||
+	    (cli->keep_links && cli_each_link(cli, NULL, note_if_there, &addition)))
 		return CLI_FAILED;
-	return cli_ask(cli, XR_CTL_LINK_ADD, &request, sizeof(request), &link, sizeof(link));
+	return cli_ask(cli, addition.op, request, sizeof(*request), &link, sizeof(link));
 }
 
 CLI_COMMAND(link_add) = {

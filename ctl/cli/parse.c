@@ -79,9 +79,8 @@ static int check_required(struct cli *cli, const struct cli_command *command,
 	return CLI_OK;
 }
 
-/* A word that begins with a dash can be a value only after "--". */
-static const struct cli_param *param_for(const struct cli_command *command, const char *word,
-					 const struct cli_arg *args, bool literal)
+const struct cli_param *cli_param_for(const struct cli_command *command, const char *word,
+				      const struct cli_arg *args, bool literal)
 {
 	const struct cli_param *param = literal ? NULL : by_keyword(command, word);
 
@@ -107,7 +106,7 @@ int cli_parse(struct cli *cli, const struct cli_command *command, char **words,
 		if (!literal && cli_take_option(cli, *words))
 			continue;
 
-		param = param_for(command, *words, args, literal);
+		param = cli_param_for(command, *words, args, literal);
 		if (!param)
 			return cli_misuse(cli,
 					  "%s: unknown argument \"%s\"; see \"rdmactl %s help\"",

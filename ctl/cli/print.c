@@ -154,6 +154,14 @@ void cli_print_uint(struct cli *cli, const char *key, uint64_t value)
 		cli_print_format(cli, key, "%" PRIu64, value);
 }
 
+void cli_print_int(struct cli *cli, const char *key, int64_t value)
+{
+	if (cli->json)
+		add_json(cli, key, json_object_new_int64(value));
+	else
+		cli_print_format(cli, key, "%" PRId64, value);
+}
+
 void cli_print_hex(struct cli *cli, const char *key, uint64_t value)
 {
 	if (cli->json)

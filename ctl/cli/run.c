@@ -96,6 +96,9 @@ static int run(struct cli *cli, const struct cli_arg *args)
 	char **argv = args[PROGRAM].rest;
 	int err;
 
+	if (cli->origin)
+		return cli_misuse(cli,
+				  "run: the program would replace the batch; use a shell script");
 	if (args[DIRECT].given && args[SHARED].given)
 		return cli_misuse(cli, "run: choose either --direct or --shared");
 	if ((args[DIRECT].given && check_direct(cli)) || set_libraries(cli))

@@ -21,6 +21,26 @@ bool cli_is_capable(unsigned int capability)
 	return sets[CAP_TO_INDEX(capability)].effective & CAP_TO_MASK(capability);
 }
 
+uint64_t cli_clock_ns(clockid_t clock)
+{
+	struct timespec now;
+
+	clock_gettime(clock, &now);
+	return now.tv_sec * XR_SEC + now.tv_nsec;
+}
+
+void *cli_grow(void *array, size_t count, size_t size)
+{
+	if (count & (count - 1))
+		return array;
+	array = reallocarray(array, count ? 2 * count : 1, size);
+	if (!array) {
+		perror("rdmactl");
+		abort();
+	}
+	return array;
+}
+
 int cli_locate(struct cli *cli, const char *relative, char *path)
 {
 	char self[PATH_MAX], wanted[2 * PATH_MAX];

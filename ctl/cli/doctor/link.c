@@ -1,0 +1,247 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+/* Each device, and the netdevs that it stands on. */
+#include <linux/ethtool.h>
+#include <linux/sockios.h>
+#include <stdio.h>
+#include <sys/ioctl.h>
+#include <sys/param.h>
+
+#include "ctl/cli/doctor/doctor.h"
+#include "ctl/daemon/address.h"
+#include "ctl/daemon/host.h"
+#include "ctl/daemon/netdev.h"
+#include "loader/ethtool.h"
+
+#define PATH_MTU_MIN 256
+#define PATH_MTU_MAX 4096
+#define SERVICE_LEVELS 8
+
+static void check_state(struct doctor *doctor, const struct xr_link_info *link)
+{
+	const char *netdev = link->device.netdev;
+
+	if (link->device.flags & XR_DEVICE_PORT_UP) {
+		doctor_find(doctor, DOCTOR_OK, "%s is up", netdev);
+		return;
+	}
+	doctor_find(doctor, DOCTOR_BROKEN, "%s is down, or has no carrier", netdev);
+	doctor_fix(doctor, "ip link set dev %s up, and check its cable or its slaves", netdev);
+}
+
+static void check_xdp(struct doctor *doctor, const struct xr_link_info *link)
+{
+	if (link->xdp_mode == XR_XDP_NATIVE) {
+		doctor_find(doctor, DOCTOR_OK, "native");
+		return;
+	}
+	doctor_find(doctor, DOCTOR_ADVICE, "generic, which is slower than the driver's own");
+	doctor_fix(
+		doctor,
+		"delete the link, then \"rdmactl link add %s netdev %s xdp native\" works or says why not",
+		link->device.name, link->device.netdev);
+}
+
+static void check_queues(struct doctor *doctor, const struct xr_link_info *link)
+{
+	unsigned int queues = xr_ethtool_queues(xr_host.ioctl_fd, link->device.netdev);
+
+	doctor->sockets = MAX(doctor->sockets, link->queues);
+	if (link->queues == XR_SOCKETS_MAX && queues > XR_SOCKETS_MAX) {
+		doctor_find(doctor, DOCTOR_ADVICE,
+			    "the direct route covers %u of %u; frames on the others take the lane",
+			    link->queues, queues);
+		doctor_fix(doctor, "ethtool -L %s combined %u (on some drivers, rx %u)",
+			   link->device.netdev, link->queues, link->queues);
+	} else if (link->direct_taken) {
+		doctor_find(doctor, DOCTOR_OK,
+			    "%u, held by pid %u; other programs take the shared route",
+			    link->queues, link->direct.pid);
+	} else {
+		doctor_find(doctor, DOCTOR_OK, "%u, free for the direct route", link->queues);
+	}
+}
+
+static bool lacks_tx_checksum(const char *netdev)
+{
+	struct ethtool_value on = { .cmd = ETHTOOL_GTXCSUM };
+	struct ifreq request = { .ifr_data = (void *)&on };
+
+	snprintf(request.ifr_name, sizeof(request.ifr_name), "%s", netdev);
+	return !ioctl(xr_host.ioctl_fd, SIOCETHTOOL, &request) && !on.data;
+}
+
+static void check_offloads(struct doctor *doctor, const struct xr_link_info *link)
+{
+	const char *netdev = link->device.netdev;
+	bool strips = xr_ethtool_offloads(xr_host.ioctl_fd, netdev) & ETH_FLAG_RXVLAN;
+	bool slow_trains = (link->options & XR_LINK_EXTENSIONS) && lacks_tx_checksum(netdev);
+
+	if (strips) {
+		doctor_find(
+			doctor, DOCTOR_ADVICE,
+			"rxvlan is on, so XDP may not see tags, and tagged frames take the lane");
+		doctor_fix(doctor, "ethtool -K %s rxvlan off", netdev);
+	}
+	if (slow_trains) {
+		doctor_find(
+			doctor, DOCTOR_ADVICE,
+			"transmit checksumming is off, which slows or prevents segmented sends");
+		doctor_fix(doctor, "ethtool -K %s tx on", netdev);
+	}
+	if (!strips && !slow_trains)
+		doctor_find(doctor, DOCTOR_OK, "none is in the way");
+}
+
+static void check_mtu(struct doctor *doctor, const struct xr_link_info *link)
+{
+	const struct xr_device_info *device = &link->device;
+	unsigned int path_mtu = 128U << xr_path_mtu_for(device->link_mtu);
+
+	if (path_mtu < PATH_MTU_MIN) {
+		doctor_find(doctor, DOCTOR_BROKEN, "%u is too small: RoCE needs %d",
+			    device->link_mtu, PATH_MTU_MIN + XR_MTU_OVERHEAD);
+		doctor_fix(doctor, "ip link set dev %s mtu 1500", device->netdev);
+	} else if (path_mtu < PATH_MTU_MAX) {
+		doctor_find(doctor, DOCTOR_ADVICE,
+			    "%u gives a path MTU of %u; bulk transfers are faster at %d",
+			    device->link_mtu, path_mtu, PATH_MTU_MAX);
+		doctor_fix(
+			doctor,
+			"if every switch and peer takes jumbo frames: ip link set dev %s mtu 9000",
+			device->netdev);
+	} else {
+		doctor_find(doctor, DOCTOR_OK, "%u gives a path MTU of %u", device->link_mtu,
+			    path_mtu);
+	}
+}
+
+static unsigned int count_addresses(const struct xr_device_info *device)
+{
+	unsigned int count = 0;
+
+	xr_for_each_address(address) {
+		const struct xr_netdev *netdev = xr_netdev_find(address->ifindex);
+
+		count += netdev && address->usable &&
+			 (netdev->ifindex == device->ifindex || netdev->lower == device->ifindex);
+	}
+	return count;
+}
+
+static void check_addresses(struct doctor *doctor, const struct xr_link_info *link)
+{
+	const struct xr_device_info *device = &link->device;
+	unsigned int addresses = count_addresses(device), first = 0;
+
+	while (first < device->gid_count && !device->gids[first].ifindex)
+		first++;
+	if (!device->gid_count) {
+		doctor_find(doctor, DOCTOR_BROKEN, "there is none, and so no GID");
+		doctor_fix(doctor, "ip address add ADDRESS/LENGTH dev %s", device->netdev);
+	} else if (first) {
+		doctor_find(doctor, DOCTOR_ADVICE,
+			    "GID 0, which most programs use by default, is empty");
+		doctor_fix(doctor, "add an IPv4 address to %s, or give programs the GID index %u",
+			   device->netdev, first);
+	} else if (addresses >= XR_GIDS_MAX) {
+		doctor_find(doctor, DOCTOR_ADVICE, "there are %u, and only %d can have a GID",
+			    addresses, XR_GIDS_MAX);
+		doctor_fix(doctor,
+			   "delete those that are not needed; \"rdmactl gid show\" lists the GIDs");
+	} else {
+		doctor_find(doctor, DOCTOR_OK, "GID 0 is %s", xr_gid_text(&device->gids[0].gid));
+	}
+}
+
+/* The direct route writes the SL into the tag. The shared one leaves that to the egress map. */
+static void check_vlan(struct doctor *doctor, const struct xr_netdev *vlan)
+{
+	for (int level = 0; level < SERVICE_LEVELS; level++) {
+		if (vlan->egress_pcp[level] == level)
+			continue;
+		doctor_find(
+			doctor, DOCTOR_ADVICE,
+			"%s sends SL %d with priority %u on the shared route, and %d on the direct one",
+			vlan->name, level, vlan->egress_pcp[level], level);
+		doctor_fix(
+			doctor,
+			"ip link set dev %s type vlan egress-qos-map 0:0 1:1 2:2 3:3 4:4 5:5 6:6 7:7",
+			vlan->name);
+		return;
+	}
+	doctor_find(doctor, DOCTOR_OK, "%s sends each SL as that priority", vlan->name);
+}
+
+static void check_vlans(struct doctor *doctor, const struct xr_link_info *link)
+{
+	__u32 ifindex = link->device.ifindex;
+
+	xr_for_each_netdev(netdev)
+		if (netdev->vlan != XR_VLAN_NONE &&
+		    (netdev->ifindex == ifindex || netdev->lower == ifindex))
+			check_vlan(doctor, netdev);
+}
+
+static const struct {
+	const char *name;
+	void (*run)(struct doctor *doctor, const struct xr_link_info *link);
+} checks[] = {
+	{ "state", check_state },	{ "xdp", check_xdp }, { "queues", check_queues },
+	{ "offloads", check_offloads }, { "mtu", check_mtu }, { "addresses", check_addresses },
+	{ "vlans", check_vlans },
+};
+
+static int check_link(struct cli *cli, const struct xr_link_info *link, void *arg)
+{
+	struct doctor *doctor = arg;
+
+	doctor->link = link->device.name;
+	for (size_t i = 0; i < ARRAY_SIZE(checks); i++) {
+		doctor->check = checks[i].name;
+		checks[i].run(doctor, link);
+	}
+	doctor->link = NULL;
+	return CLI_OK;
+}
+
+static const char *likely_netdev(void)
+{
+	xr_for_each_address(address) {
+		const struct xr_netdev *netdev = xr_netdev_find(address->ifindex);
+
+		if (netdev && netdev->ethernet && !xr_gid_is_link_local(&address->gid))
+			return netdev->name;
+	}
+	return "DEV";
+}
+
+static void check_devices(struct doctor *doctor)
+{
+	size_t findings = doctor->cli->print.rows;
+
+	if (cli_each_link(doctor->cli, NULL, check_link, doctor)) {
+		doctor->broken++;
+	} else if (findings == doctor->cli->print.rows) {
+		doctor_find(doctor, DOCTOR_BROKEN, "there is none");
+		doctor_fix(doctor, "as root: rdmactl link add xroce0 netdev %s", likely_netdev());
+	}
+}
+
+/* Netdevs are read with the daemon's own code, so that both see the same. */
+void doctor_check_links(struct doctor *doctor)
+{
+	int err = xr_netlink_open(&xr_host.netlink);
+
+	doctor->check = "devices";
+	if (!err) {
+		xr_host.ioctl_fd = mnl_socket_get_fd(xr_host.netlink.socket);
+		err = xr_netdevs_refresh();
+		if (!err)
+			check_devices(doctor);
+		xr_netlink_close(&xr_host.netlink);
+	}
+	if (err) {
+		doctor_find(doctor, DOCTOR_BROKEN, "cannot list the netdevs: %s", strerror(-err));
+		doctor_fix(doctor, "run this where netlink sockets are allowed");
+	}
+}

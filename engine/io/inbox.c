@@ -71,7 +71,10 @@ static void receive(struct xr_source *source, struct xr_core *core, uint64_t now
 			inbox->linger_until = now + LINGER_NS;
 		inbox->last_frame_at = now;
 	}
-	xr_bpf_ring_release(&inbox->ring, now < inbox->linger_until);
+	/* For good: the next thread's clock may be behind, and nobody is woken by a step back. */
+	if (now >= inbox->linger_until)
+		inbox->linger_until = 0;
+	xr_bpf_ring_release(&inbox->ring, inbox->linger_until);
 }
 
 static void release(struct xr_source *source)

@@ -17,14 +17,15 @@ $(FLOW_OBJ)/%.bpf.o: selftests/flow/%.bpf.c
 	$(call announce,BPF)
 	$(CLANG) $(BPF_CPPFLAGS) $(BPF_CFLAGS) -MMD -MP -c -o $@ $<
 
-$(O)/gen/bare_hook.skel.h: $(FLOW_OBJ)/bare_hook.bpf.o
+$(O)/gen/bare_hook.skel.h $(O)/gen/flood.skel.h: $(O)/gen/%.skel.h: $(FLOW_OBJ)/%.bpf.o
 	$(call announce,GEN)
-	$(BPFTOOL) gen skeleton $< name bare_hook_bpf > $@
+	$(BPFTOOL) gen skeleton $< name $*_bpf > $@
 
 $(FLOW_OBJ)/cost.o: $(O)/gen/bare_hook.skel.h
+$(FLOW_OBJ)/flood.o: $(O)/gen/flood.skel.h
 
 $(FLOW_TESTS)/cost: $(addprefix $(FLOW_OBJ)/,cost.o model.o stand.o) $(LOADER) $(ENGINE)
 	$(call link,$(LOADER_LIBS))
 
-$(FLOW_TESTS)/flood: $(FLOW_OBJ)/flood.o
-	$(call link)
+$(FLOW_TESTS)/flood: $(FLOW_OBJ)/flood.o $(FLOW_OBJ)/model.o
+	$(call link,-lbpf)

@@ -66,6 +66,8 @@ static void open_qp(void)
 	struct rule rule = rule_for_udp(9000);
 
 	endpoint_open(&endpoint, open_device(), IBV_QPT_RAW_PACKET);
+	for (int i = ENDPOINT_DEPTH; i < RING_BYTES / SLOT_BYTES; i++)
+		endpoint_post_recv(&endpoint, i % ENDPOINT_DEPTH);
 	if (!ibv_create_flow(endpoint.qp, &rule.attr))
 		err(1, "ibv_create_flow");
 }

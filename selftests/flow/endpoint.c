@@ -54,10 +54,10 @@ void endpoint_open(struct endpoint *endpoint, struct ibv_context *context, enum 
 {
 	const size_t size = (ENDPOINT_DEPTH + 1) * sizeof(*endpoint->buffers);
 	struct ibv_cq_init_attr_ex cq = {
-		.cqe = ENDPOINT_DEPTH,
+		.cqe = ENDPOINT_RECEIVES_MAX,
 		.wc_flags = IBV_WC_EX_WITH_BYTE_LEN | IBV_WC_EX_WITH_FLOW_TAG,
 	};
-	struct ibv_qp_init_attr qp = { .cap = { 1, ENDPOINT_DEPTH, 1, 1 },
+	struct ibv_qp_init_attr qp = { .cap = { 1, ENDPOINT_RECEIVES_MAX, 1, 1 },
 				       .qp_type = type,
 				       .sq_sig_all = true };
 

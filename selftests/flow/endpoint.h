@@ -6,7 +6,8 @@
 #include <infiniband/verbs.h>
 #include <stdbool.h>
 
-#define ENDPOINT_DEPTH 256
+#define ENDPOINT_DEPTH 256 /* buffers, each of them posted */
+#define ENDPOINT_RECEIVES_MAX 2048
 #define ENDPOINT_FRAME_MAX 9216
 #define ENDPOINT_QKEY 0x1234
 

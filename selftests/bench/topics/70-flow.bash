@@ -1,10 +1,16 @@
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 # Flow steering: the XDP program's time for a frame, and a raw QP's rate beside AF_PACKET's.
 
-# A veth would hand a segmented send over in one piece.
-scene_single_frames() {
+# A veth takes frames from XDP only if it has a program or GRO.
+scene_flooded() {
 	topology_pair
-	on b ethtool -K eth0 tx-udp-segmentation off >/dev/null
+	cable b flood0 b flood1
+	on a ethtool -K eth0 gro on >/dev/null
+}
+
+scene_flooded_xroce() {
+	scene_flooded
+	device_add a
 }
 
 flow_cost() {
@@ -14,8 +20,7 @@ flow_cost() {
 # flow_drain RUNNER WAY: on a veth, the sender's core also does the kernel's part of receiving.
 # The frames are for nobody, so the stack spends no time on them after AF_PACKET.
 flow_drain() {
-	ip_on b neigh replace 192.0.2.77 lladdr 02:00:00:00:00:77 dev eth0
-	CPU=$CLIENT_CPU spawn flood on b "$BUILD/selftests/flow/flood" 192.0.2.77
+	CPU=$CLIENT_CPU spawn flood on b "$BUILD/selftests/flow/flood" flood0 flood1 eth0
 	CPU=$SERVER_CPU "$1" a "$BUILD/selftests/flow/drain" "$2"
 }
 
@@ -23,8 +28,8 @@ row steering bare "XDP for a frame, by number of rules" flow_cost
 ratio "XDP, 10,000 rules / 10" steering.match-10000 steering.match-10 '<=' 1.5
 ratio "XDP, no rules / steering compiled out" steering.roce-0 steering.roce-bare '<=' 1.2
 
-row raw-receive xroce "raw packet QP, 64 B frames" flow_drain verbs verbs
-row packet-recvmmsg single_frames "AF_PACKET with recvmmsg" flow_drain on recvmmsg
-row packet-ring single_frames "AF_PACKET with a mapped ring" flow_drain on ring
+row raw-receive flooded_xroce "raw packet QP, 64 B frames" flow_drain verbs verbs
+row packet-recvmmsg flooded "AF_PACKET with recvmmsg" flow_drain on recvmmsg
+row packet-ring flooded "AF_PACKET with a mapped ring" flow_drain on ring
 ratio "raw QP / AF_PACKET with recvmmsg" raw-receive.rate packet-recvmmsg.rate '>=' 2
 ratio "raw QP / AF_PACKET with a mapped ring" raw-receive.rate packet-ring.rate '>=' 2

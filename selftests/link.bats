@@ -168,3 +168,15 @@ peer_is_gone() {
 	finish xroced-a 10
 	wait_until 10 peer_is_gone
 }
+
+@test "a netdev that is not a bond has no slave, and that is no error" {
+	device_add a hash all-slaves
+	run -0 on a rdmactl bond resolve xroce0 dst "$B4" flow-label 5
+	refute_output
+	run -0 query a '.[0] | has("slave")' bond resolve xroce0 dst "$B6"
+	assert_output false
+	run -0 query a length bond show
+	assert_output 0
+	run -2 on a rdmactl bond resolve xroce0 dst "$B4" flow-label 5 sport 50000
+	assert_output --partial "not both"
+}

@@ -243,6 +243,9 @@ static int assemble(struct xr_device *device, const struct xr_netdev *netdev, en
 		return status;
 	device->link.offloads_off = xr_offloads_take(netdev);
 	xr_device_save(device);
+	if (netdev->xdp_mode == XR_XDP_NATIVE && !*netdev->kind && xr_offloads_hide_tags(netdev))
+		xr_log("%s: %s cannot turn rxvlan off; to keep its VLANs apart, use \"xdp generic\"",
+		       device->link.name, netdev->name);
 	xr_receivers_follow(device);
 	describe(device);
 	return xr_services_add_device(device, error);

@@ -8,7 +8,6 @@
 #include <poll.h>
 #include <sched.h>
 #include <signal.h>
-#include <spawn.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
@@ -42,34 +41,55 @@ void rig_pause(int tries, const char *condition)
 	poll(NULL, 0, PAUSE_MS);
 }
 
-bool host_try(const char *format, ...)
-{
-	char command[1024];
-	char *argv[] = { "sh", "-ec", command, NULL };
-	va_list args;
-	int status;
-	pid_t pid;
-
-	va_start(args, format);
-	vsnprintf(command, sizeof(command), format, args);
-	va_end(args);
-	return !posix_spawnp(&pid, "sh", NULL, NULL, argv, environ) &&
-	       waitpid(pid, &status, 0) == pid && !status;
-}
-
 static void enter(int netns)
 {
 	if (setns(netns, CLONE_NEWNET))
 		abort();
 }
 
-void peer_run(const char *command)
+pid_t rig_spawn(bool on_peer, const char *command)
+{
+	pid_t pid = fork();
+
+	assert_return_code(pid, errno);
+	if (pid)
+		return pid;
+	prctl(PR_SET_PDEATHSIG, SIGKILL);
+	if (on_peer)
+		enter(peer_netns);
+	execlp("sh", "sh", "-ec", command, NULL);
+	_exit(EXIT_FAILURE);
+}
+
+static bool __attribute__((format(printf, 2, 0)))
+run(bool on_peer, const char *format, va_list args)
+{
+	char command[2048];
+	int status;
+
+	assert_in_range(vsnprintf(command, sizeof(command), format, args), 0, sizeof(command) - 1);
+	return waitpid(rig_spawn(on_peer, command), &status, 0) > 0 && !status;
+}
+
+bool host_try(const char *format, ...)
 {
 	bool succeeded;
+	va_list args;
 
-	enter(peer_netns);
-	succeeded = host_try("%s", command);
-	enter(host_netns);
+	va_start(args, format);
+	succeeded = run(false, format, args);
+	va_end(args);
+	return succeeded;
+}
+
+void peer_run(const char *format, ...)
+{
+	bool succeeded;
+	va_list args;
+
+	va_start(args, format);
+	succeeded = run(true, format, args);
+	va_end(args);
 	assert_true(succeeded);
 }
 
@@ -179,23 +199,30 @@ union xr_gid gid_of(const char *address)
 	return gid;
 }
 
-int rig_setup(void **state)
+int rig_setup_bare(void **state)
 {
 	*rig.countdown = 0;
 	log_fd = memfd_create("log", MFD_CLOEXEC);
 	peer_netns = enter_new_netns();
 	host_netns = enter_new_netns();
+	snprintf(rig.peer_netns, sizeof(rig.peer_netns), "/proc/%d/fd/%d", getpid(), peer_netns);
+	daemon_start();
+	return 0;
+}
+
+int rig_setup(void **state)
+{
+	rig_setup_bare(state);
 	host_run(
 		"ip link add eth0 up mtu 9000 address 02:00:00:00:00:01 numrxqueues 4 numtxqueues 4 type veth "
-		"peer name eth0 mtu 9000 address 02:00:00:00:00:02 numrxqueues 4 numtxqueues 4 netns /proc/%d/fd/%d;"
+		"peer name eth0 mtu 9000 address 02:00:00:00:00:02 numrxqueues 4 numtxqueues 4 netns %s;"
 		"ip address add " HOST4 "/24 dev eth0; ip address add " HOST6
 		"/64 dev eth0; ip link set lo up",
-		getpid(), peer_netns);
+		rig.peer_netns);
 	peer_run("ip link set eth0 up; ip address add " PEER4 "/24 dev eth0; ip address add " PEER6
 		 "/64 dev eth0;"
 		 "ip -4 neighbour add " HOST4 " dev eth0 lladdr 02:00:00:00:00:01;"
 		 "ip -6 neighbour add " HOST6 " dev eth0 lladdr 02:00:00:00:00:01");
-	daemon_start();
 	assert_int_equal(link_add("xroce0", "eth0", &rig.device), 0);
 	eventually(link_show().device.gid_count == 3 &&
 		   (link_show().device.flags & XR_DEVICE_PORT_UP));
@@ -235,6 +262,7 @@ int main(int argc, char **argv)
 	}
 	snprintf(daemon_path, sizeof(daemon_path), "%s/xroced", dirname(argv[0]));
 	setenv("PATH", "/usr/sbin:/usr/bin:/sbin:/bin", true);
+	rig.patience = (int)strtol(getenv("XROCE_PATIENCE") ?: "1", NULL, 10);
 	share_countdown();
 	if (argc > 1)
 		cmocka_set_test_filter(argv[1]);

@@ -25,26 +25,33 @@
 #define PEER6 "2001:db8::2"
 #define PEER_MAC "\x02\0\0\0\0\x02"
 #define NOBODY 65534
-#define PATIENCE_MS 10000
+#define PATIENCE_MS (10000 * rig.patience)
 
 extern struct rig {
 	pid_t daemon;
 	struct xr_ctl admin;
 	__u32 device;
-	int *countdown; /* see scarce.h */
+	char peer_netns[32]; /* as a path */
+	int patience;	     /* $XROCE_PATIENCE, or 1 */
+	int *countdown;	     /* see scarce.h */
 } rig;
 
 void rig_register(const struct CMUnitTest *test);
 int rig_setup(void **state);
+int rig_setup_bare(void **state);
 int rig_teardown(void **state);
 
-#define RIG_TEST(name)                                                                            \
-	static void name(void **state);                                                           \
-	static void __attribute__((constructor)) register_##name(void)                            \
-	{                                                                                         \
-		rig_register(&(struct CMUnitTest)cmocka_unit_test_setup_teardown(name, rig_setup, \
-										 rig_teardown));  \
-	}                                                                                         \
+/* A bare test starts with the namespaces and the daemon, but no netdev and no device. */
+#define RIG_TEST(name) RIG_TEST_FROM(name, rig_setup)
+#define RIG_BARE_TEST(name) RIG_TEST_FROM(name, rig_setup_bare)
+
+#define RIG_TEST_FROM(name, setup)                                                               \
+	static void name(void **state);                                                          \
+	static void __attribute__((constructor)) register_##name(void)                           \
+	{                                                                                        \
+		rig_register(&(struct CMUnitTest)cmocka_unit_test_setup_teardown(name, setup,    \
+										 rig_teardown)); \
+	}                                                                                        \
 	static void name(void **state)
 
 /* Wait for a condition, with a deadline. */
@@ -54,7 +61,10 @@ void rig_pause(int tries, const char *condition);
 /* Shell commands, which must succeed unless they are only tried. */
 bool host_try(const char *format, ...) __attribute__((format(printf, 1, 2)));
 #define host_run(...) assert_true(host_try(__VA_ARGS__))
-void peer_run(const char *command);
+void peer_run(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
+/* Start a shell command in the background. It dies with the test program. */
+pid_t rig_spawn(bool on_peer, const char *command);
 
 /* A UDP socket of the peer's, for IPv4 and IPv6. */
 int peer_socket(void);

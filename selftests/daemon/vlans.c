@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-/* VLAN netdevs above a device. The peer's transmit offload decides whether XDP sees the tag. */
+/* VLAN netdevs above a device. The peer's transmit offload decides whether the tag is in the frame.
+ */
 #include "selftests/daemon/client.h"
 
 #define HOST_TAGGED "198.51.100.1"
@@ -39,7 +40,7 @@ static void expect_tagged(struct client *client, struct client_sockets *sockets)
 	assert_memory_equal(frame, "\x02\0\0\0\0\x01" PEER_MAC "\x81\x00\x00\x64\x08\x00", 18);
 }
 
-RIG_TEST(a_vlans_frames_arrive_tagged_whether_or_not_xdp_saw_the_tag)
+RIG_TEST(a_vlans_frames_arrive_tagged_whether_or_not_the_sender_offloads_the_tag)
 {
 	struct client *client = client_start(0, rig.device);
 
@@ -50,23 +51,71 @@ RIG_TEST(a_vlans_frames_arrive_tagged_whether_or_not_xdp_saw_the_tag)
 	assert_int_equal(client_resume(client, client->lane.fds[1]), 0);
 	assert_int_equal(client_claim(client), 0);
 	assert_int_equal(client_ask(client, XR_CTL_DIRECT_START), 0);
-	expect_tagged(client, &client->lane);
+	expect_tagged(client, &client->direct);
 
 	peer_run("ethtool -K eth0 txvlan off >/dev/null");
 	expect_tagged(client, &client->direct);
 }
 
-RIG_TEST(a_frame_on_one_vlan_does_not_reach_a_gid_on_another)
+static __u64 kept_out(void)
+{
+	return counter("xdp_pass_foreign") + counter("xdp_drop_wrong_vlan");
+}
+
+/* The peer sends to each address on the other's VLAN, and to both on one that the host lacks. */
+static void expect_vlans_apart(struct client *client)
+{
+	static const char *const ways[][2] = { { "eth0.100", "eth0" }, { "eth0.200", "eth0.200" } };
+
+	peer_run("ip link add link eth0 name eth0.200 up type vlan id 200");
+	for (int round = 0; round < 4; round++) {
+		const char *const *way = ways[round % 2];
+		__u64 before = kept_out();
+
+		peer_run("ethtool -K eth0 txvlan %s >/dev/null;"
+			 "ip route replace " HOST4 " dev %s; ip route replace " HOST_TAGGED
+			 " dev %s;"
+			 "ip neighbour replace " HOST4 " dev %s lladdr 02:00:00:00:00:01;"
+			 "ip neighbour replace " HOST_TAGGED " dev %s lladdr 02:00:00:00:00:01",
+			 round < 2 ? "on" : "off", way[0], way[1], way[0], way[1]);
+		peer_send(HOST4, client->qpn, 100);
+		peer_send(HOST_TAGGED, client->qpn, 100);
+		eventually(kept_out() >= before + 2);
+		assert_int_equal(sockets_receive(&client->lane, NULL), 0);
+		assert_int_equal(sockets_receive(&client->direct, NULL), 0);
+	}
+}
+
+static struct client *start_direct_client(void)
 {
 	struct client *client = client_start(0, rig.device);
 
+	assert_int_equal(client_claim(client), 0);
+	assert_int_equal(client_ask(client, XR_CTL_DIRECT_START), 0);
+	return client;
+}
+
+RIG_TEST(a_frame_on_one_vlan_does_not_reach_a_gid_on_another)
+{
 	add_vlan();
-	peer_run("ethtool -K eth0 txvlan off >/dev/null;"
-		 "ip route add " HOST4 " dev eth0.100; ip route add " HOST_TAGGED " dev eth0");
-	peer_send(HOST4, client->qpn, 100);
-	peer_send(HOST_TAGGED, client->qpn, 100);
-	eventually(counter("xdp_pass_foreign") >= 2);
-	assert_int_equal(sockets_receive(&client->lane, NULL), 0);
+	expect_vlans_apart(start_direct_client());
+}
+
+RIG_TEST(vlans_stay_apart_on_a_bridge_where_xdp_sees_no_tag)
+{
+	struct client *client;
+
+	assert_int_equal(link_del("xroce0"), 0);
+	host_run("ip address flush dev eth0; ip link set eth0 down name port0;"
+		 "ip link add eth0 up address 02:00:00:00:00:01 mtu 9000 type bridge;"
+		 "ip link set port0 up master eth0; ip address add " HOST4 "/24 dev eth0;"
+		 "ip address add " HOST6 "/64 dev eth0");
+	assert_int_equal(link_add("xroce0", "eth0", &rig.device), 0);
+	add_vlan();
+	client = start_direct_client();
+	expect_tagged(client, &client->lane);
+	expect_vlans_apart(client);
+	assert_true(counter("xdp_drop_wrong_vlan") > 0);
 }
 
 RIG_TEST(a_hop_from_a_vlans_gid_stays_on_that_vlan)

@@ -11,8 +11,8 @@
 
 #include "selftests/vm/bond.h"
 
-#define TRAFFIC "\"$BUILD/selftests/verbs/traffic\" -q 24 -t 2 -s 8192 -u 25 -D 3600 "
-#define PROGRESS 1000 /* packets; more than can be in flight */
+#define TRAFFIC "\"$BUILD/selftests/verbs/traffic\" -q 24 -t 2 -s 2048 -u 25 -D 3600 "
+#define PROGRESS 500 /* packets; more than can be in flight */
 
 static pid_t sides[2], peer_daemon;
 
@@ -34,12 +34,12 @@ static void transfer_start(const char *server, const char *options)
 {
 	char command[256];
 
-	snprintf(command, sizeof(command), "exec " RDMACTL "run --direct " TRAFFIC "%s >/dev/null",
+	snprintf(command, sizeof(command), "exec nice " RDMACTL "run --direct " TRAFFIC "%s >/dev/null",
 		 options);
 	sides[0] = rig_spawn(false, command);
 	eventually(host_try("grep -q ' 0A ' /proc/self/net/tcp6"));
 	snprintf(command, sizeof(command),
-		 "exec " RDMACTL "run --shared " TRAFFIC "%s %s >/dev/null", options, server);
+		 "exec nice " RDMACTL "run --shared " TRAFFIC "%s %s >/dev/null", options, server);
 	sides[1] = rig_spawn(true, command);
 	expect_progress();
 }

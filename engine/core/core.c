@@ -26,7 +26,7 @@ struct xr_core *xr_core_create(struct xr_host *host, struct xr_status *status)
 	TAILQ_INIT(&core->spare_replies);
 
 	core->region_mask = REGION_SLOTS_INITIAL - 1;
-	core->regions = calloc(REGION_SLOTS_INITIAL, sizeof(struct xr_region *));
+	core->regions = host->queue_alloc(host, REGION_SLOTS_INITIAL * XR_REGION_SLOT_SIZE);
 	core->blocks = host->queue_alloc(host, BLOCK_TABLE_BYTES);
 	if (core->regions && core->blocks)
 		return core;
@@ -47,7 +47,9 @@ void xr_core_destroy(struct xr_core *core)
 	if (core->blocks)
 		core->host->queue_free(core->host, core->blocks, BLOCK_TABLE_BYTES);
 	xr_timers_free(&core->timers);
-	free(core->regions);
+	if (core->regions)
+		core->host->queue_free(core->host, core->regions,
+				       (core->region_mask + 1) * XR_REGION_SLOT_SIZE);
 	free(core);
 }
 

@@ -72,6 +72,9 @@ void xr_core_transmit(struct xr_core *core, uint64_t now);
 /* Send the frame that destroying or failing a QP may have left open. */
 void xr_core_flush(struct xr_core *core);
 
+/* Forget it instead, since its memory is going. */
+void xr_core_abandon_frame(struct xr_core *core);
+
 /* When xr_core_transmit() next has work: 0 if it has some now, or XR_NEVER. It may be early. */
 uint64_t xr_core_deadline(const struct xr_core *core);
 

@@ -18,14 +18,10 @@
 
 #define TRAIN_FRAMES_MIN 3
 
-static uint32_t overhead(const struct xr_qp *qp)
-{
-	return qp->path->header_len + XR_DATA_HEADER_MAX + XR_ICRC_LEN;
-}
-
 static uint32_t frame_max(const struct xr_qp *qp)
 {
-	return MAX(MIN(qp->peer->proven_mtu, qp->path->attr.ip_mtu & ~3U), qp->mtu + overhead(qp));
+	return MAX(MIN(qp->peer->proven_mtu, qp->path->attr.ip_mtu & ~3U),
+		   qp->mtu + xr_qp_overhead(qp));
 }
 
 struct xr_target xr_qp_target(const struct xr_qp *qp, enum xr_frame_kind kind, bool guest)
@@ -48,7 +44,7 @@ uint32_t xr_qp_segment(const struct xr_qp *qp, uint32_t length)
 
 	if (!qp->ext.agreed || length <= qp->mtu)
 		return qp->mtu;
-	most = frame_max(qp) - overhead(qp);
+	most = frame_max(qp) - xr_qp_overhead(qp);
 	return ROUND_UP(DIV_ROUND_UP(length, xr_packet_count(length, most)), 4);
 }
 
@@ -135,7 +131,7 @@ static void probe_size(struct xr_qp *qp)
 			   peer->probes < PROBES_IN_TRAINS;
 
 	if (peer->probes == PROBES_MAX || qp->core->now < peer->probe_at ||
-	    ip_len < qp->mtu + overhead(qp))
+	    ip_len < qp->mtu + xr_qp_overhead(qp))
 		return;
 	peer->probe_at = qp->core->now + (PROBE_INTERVAL_NS << 2 * peer->probes++);
 	xr_frame_flush(&qp->core->framer);

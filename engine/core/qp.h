@@ -178,6 +178,12 @@ void xr_pace_send_cnp(struct xr_qp *qp);
 
 /* extension.c */
 
+/* The most that an IP packet of a connected QP holds besides its payload. */
+static inline uint32_t xr_qp_overhead(const struct xr_qp *qp)
+{
+	return qp->path->header_len + XR_DATA_HEADER_MAX + XR_ICRC_LEN;
+}
+
 /* How a connected QP's packets may be framed. */
 struct xr_target xr_qp_target(const struct xr_qp *qp, enum xr_frame_kind kind, bool guest);
 

@@ -50,7 +50,8 @@ static int grow_table(struct xr_core *core)
 {
 	struct xr_region **old = core->regions;
 	size_t slots = core->region_mask + 1;
-	struct xr_region **grown = calloc(2 * slots, sizeof(struct xr_region *));
+	struct xr_region **grown =
+		core->host->queue_alloc(core->host, 2 * slots * XR_REGION_SLOT_SIZE);
 
 	if (!grown)
 		return -ENOMEM;
@@ -59,7 +60,7 @@ static int grow_table(struct xr_core *core)
 	for (size_t i = 0; i < slots; i++)
 		if (old[i])
 			*slot_of(core, old[i]->key) = old[i];
-	free(old);
+	core->host->queue_free(core->host, old, slots * XR_REGION_SLOT_SIZE);
 	return 0;
 }
 

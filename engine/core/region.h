@@ -11,6 +11,8 @@
 /* A key is a random index of 24 bits, and a tag of 8 that a window's owner may change. */
 #define XR_KEY_TAG_BITS 8
 
+#define XR_REGION_SLOT_SIZE sizeof(struct xr_region *)
+
 struct xr_pd {
 	struct xr_core *core;
 	struct xr_record *record;

@@ -2,7 +2,7 @@
 /* Turning send requests into packets, for the first time or again. */
 #include "engine/core/qp.h"
 
-/* The bytes that all QPs together may have in flight to one process: what its ring can hold. */
+/* The bytes that all QPs together may have in flight to one process: a lane's ring holds that. */
 #define PEER_WINDOW_BYTES (1 << 20)
 #define ACK_INTERVAL 32
 /* A QP with no more than this to send, and nothing in flight, may use another's frame. */

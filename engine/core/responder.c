@@ -96,7 +96,7 @@ static uint8_t execute_write(struct xr_qp *qp, const struct xr_packet *pkt)
 
 static bool segment_is_valid(const struct xr_qp *qp, uint32_t segment)
 {
-	const uint64_t overhead = qp->path->header_len + XR_DATA_HEADER_MAX + XR_ICRC_LEN;
+	const uint64_t overhead = xr_qp_overhead(qp);
 
 	return segment >= SEGMENT_MIN && !(segment % 4) &&
 	       segment + overhead <= qp->path->attr.ip_mtu;

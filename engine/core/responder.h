@@ -8,7 +8,7 @@
 
 #include "engine/core/reorder.h"
 
-/* The longest that an ACK waits for a request to travel with. */
+/* How long an ACK waits for a request to travel with, given a host that keeps deadlines. */
 #define XR_ACK_HOLD_NS (50 * XR_USEC)
 
 /* Responses that are waiting to be sent. */

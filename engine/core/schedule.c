@@ -133,6 +133,12 @@ void xr_core_flush(struct xr_core *core)
 	xr_frame_flush(&core->framer);
 }
 
+void xr_core_abandon_frame(struct xr_core *core)
+{
+	core->framer.count = 0;
+	xr_frame_flush(&core->framer);
+}
+
 uint64_t xr_core_deadline(const struct xr_core *core)
 {
 	if (!TAILQ_EMPTY(&core->urgent) || !TAILQ_EMPTY(&core->bulk) || core->framer.count)

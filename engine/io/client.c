@@ -3,7 +3,7 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/epoll.h>
+#include <sys/eventfd.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
 #include <unistd.h>
@@ -48,8 +48,6 @@ static void close_events(struct xr_engine *engine)
 {
 	if (engine->event_fd < 0)
 		return;
-	if (!engine->inert)
-		epoll_ctl(engine->handover.epoll_fd, EPOLL_CTL_DEL, engine->event_fd, NULL);
 	close(engine->event_fd);
 	engine->event_fd = -1;
 }
@@ -62,7 +60,6 @@ static int attach(struct xr_engine *engine, struct xr_ctl *ctl, uint16_t op, uin
 	int fds[XR_SOCKETS_MAX + 2] = { engine->status_fd }, event_fd, err;
 	struct xr_ctl_msg request = { &id, sizeof(id), fds, 1 };
 	struct xr_ctl_msg reply = { &info, sizeof(info), &event_fd, 1 };
-	struct epoll_event event = { .events = EPOLLIN };
 
 	xr_engine_lock(engine);
 	request.fd_count += xr_port_fds(engine->port, fds + 1) != 0;
@@ -74,16 +71,12 @@ static int attach(struct xr_engine *engine, struct xr_ctl *ctl, uint16_t op, uin
 	if (!reply.fd_count)
 		return -EPROTO;
 	engine->event_fd = event_fd;
-	event.data.fd = event_fd;
-	if (reply.len != sizeof(info))
-		err = -EPROTO;
-	else if (epoll_ctl(engine->handover.epoll_fd, EPOLL_CTL_ADD, event_fd, &event))
-		err = -errno;
-	if (err)
+	if (reply.len != sizeof(info)) {
 		close_events(engine);
-	else
-		set_device(engine, &info);
-	return err;
+		return -EPROTO;
+	}
+	set_device(engine, &info);
+	return 0;
 }
 
 int xr_client_map_status(struct xr_engine *engine)
@@ -112,6 +105,9 @@ void xr_client_close(struct xr_engine *engine)
 	if (engine->status_fd >= 0)
 		close(engine->status_fd);
 	engine->status_fd = -1;
+	if (engine->stop_fd >= 0)
+		close(engine->stop_fd);
+	engine->stop_fd = -1;
 }
 
 static void remove_device(struct xr_engine *engine)
@@ -121,6 +117,7 @@ static void remove_device(struct xr_engine *engine)
 	WRITE_ONCE(engine->removed, true);
 	announce(engine, IBV_EVENT_DEVICE_FATAL);
 	xr_core_fail_all(engine->core);
+	xr_port_flush(engine->port);
 	xr_handover_unregister(engine);
 	xr_port_close(engine->port);
 	xr_handover_register(engine);
@@ -151,7 +148,7 @@ static void pass_on(struct xr_engine *engine, uint16_t op, const struct xr_ctl_m
 	xr_engine_unlock(engine);
 }
 
-void xr_client_read_events(struct xr_engine *engine)
+static void read_events(struct xr_engine *engine)
 {
 	_Alignas(uint64_t) uint8_t body[XR_CTL_BODY_MAX];
 
@@ -175,7 +172,7 @@ void xr_client_read_events(struct xr_engine *engine)
 	}
 }
 
-int xr_client_timeout_ms(const struct xr_engine *engine)
+static int timeout_ms(const struct xr_engine *engine)
 {
 	if (engine->event_fd >= 0 || engine->removed)
 		return -1;
@@ -215,15 +212,11 @@ static void tell_resumed(struct xr_engine *engine)
 	}
 }
 
-void xr_client_resume(struct xr_engine *engine)
+static void resume(struct xr_engine *engine)
 {
-	const int timeout_ms = xr_client_timeout_ms(engine);
 	struct xr_ctl ctl = { .fd = -1 };
 	int err;
 
-	if (timeout_ms < 0 || xr_clock_ns() < engine->resume_at)
-		return;
-	engine->resume_at = xr_clock_ns() + timeout_ms * XR_MSEC;
 	pthread_mutex_lock(&engine->call_lock);
 	xr_ctl_close(&engine->ctl);
 	err = attach(engine, &ctl, XR_CTL_RESUME, engine->device.id);
@@ -247,6 +240,48 @@ void xr_client_resume(struct xr_engine *engine)
 	}
 }
 
+static void *listen_to_daemon(void *arg)
+{
+	struct xr_engine *engine = arg;
+
+	pthread_setname_np(pthread_self(), "xroce-events");
+	for (;;) {
+		struct pollfd polled[] = { { engine->stop_fd, POLLIN },
+					   { engine->event_fd, POLLIN } };
+
+		poll(polled, ARRAY_SIZE(polled), timeout_ms(engine));
+		if (polled[0].revents)
+			return NULL;
+		read_events(engine);
+		if (engine->event_fd < 0 && !engine->removed)
+			resume(engine);
+	}
+}
+
+int xr_client_start(struct xr_engine *engine)
+{
+	int err;
+
+	engine->stop_fd = eventfd(0, EFD_CLOEXEC);
+	if (engine->stop_fd < 0)
+		return -errno;
+	/* The thread's first call may ask who it is, and waits for this lock to learn that. */
+	pthread_mutex_lock(&engine->call_lock);
+	err = xr_thread_create(&engine->client_thread, listen_to_daemon, engine);
+	engine->has_client_thread = !err;
+	pthread_mutex_unlock(&engine->call_lock);
+	return err;
+}
+
+void xr_client_stop(struct xr_engine *engine)
+{
+	if (!engine->has_client_thread)
+		return;
+	eventfd_write(engine->stop_fd, 1);
+	pthread_join(engine->client_thread, NULL);
+	engine->has_client_thread = false;
+}
+
 static int call_once(struct xr_engine *engine, uint16_t op, const struct xr_ctl_msg *request,
 		     struct xr_ctl_msg *reply, char *error)
 {
@@ -261,7 +296,7 @@ static int call_once(struct xr_engine *engine, uint16_t op, const struct xr_ctl_
 
 static bool await_daemon(struct xr_engine *engine, uint32_t generation)
 {
-	if (!engine->has_thread || pthread_equal(pthread_self(), engine->thread))
+	if (!engine->has_client_thread || pthread_equal(pthread_self(), engine->client_thread))
 		return false;
 	for (int i = 0; i < RESUME_SOON_TRIES && READ_ONCE(engine->generation) == generation; i++) {
 		if (READ_ONCE(engine->removed) ||

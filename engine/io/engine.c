@@ -61,9 +61,23 @@ static void close_descriptors(struct xr_engine *engine)
 	handover->epoll_fd = -1;
 }
 
+/* With the lock held. Sends that have completed, and ACKs, may not have left yet. */
+static void drain(struct xr_engine *engine)
+{
+	const uint64_t limit = xr_clock_ns() + EXIT_PATIENCE_NS;
+
+	xr_core_release_acks(engine->core);
+	xr_handover_catch_up(engine);
+	for (uint64_t now; xr_port_is_backed_up(engine->port) && (now = xr_clock_ns()) < limit;)
+		xr_port_transmit(engine->port, now);
+}
+
 static void destroy(struct xr_engine *engine)
 {
+	xr_client_stop(engine);
 	xr_thread_stop(engine);
+	if (engine->core)
+		drain(engine);
 	close_descriptors(engine);
 	if (engine->port)
 		xr_port_destroy(engine->port);
@@ -107,7 +121,8 @@ static int start(struct xr_engine *engine, uint32_t device_id)
 	err = xr_handover_init(engine);
 	err = err ?: xr_client_open(engine, device_id);
 	err = err ?: choose_route(engine);
-	return err ?: xr_thread_start(engine);
+	err = err ?: xr_thread_start(engine);
+	return err ?: xr_client_start(engine);
 }
 
 static int create(uint32_t device_id, struct xr_engine **enginep)
@@ -121,6 +136,7 @@ static int create(uint32_t device_id, struct xr_engine **enginep)
 		.handover = { .epoll_fd = -1, .timer_fd = -1 },
 		.ctl.fd = -1,
 		.event_fd = -1,
+		.stop_fd = -1,
 		.status_fd = -1,
 		.device_id = device_id,
 	};
@@ -188,6 +204,7 @@ static void make_inert(struct xr_engine *engine)
 	init_locks(engine);
 	engine->inert = true;
 	engine->has_thread = false;
+	engine->has_client_thread = false;
 	xr_map_blank(engine->status, sizeof(*engine->status));
 	xr_core_disown_status(engine->core);
 	close_descriptors(engine);
@@ -208,15 +225,14 @@ static void __attribute__((constructor)) follow_forks(void)
 }
 
 /* exit() may be called by a signal handler that has interrupted the lock's holder. */
-static void send_last_acks(struct xr_engine *engine)
+static void drain_at_exit(struct xr_engine *engine)
 {
 	const uint64_t limit = xr_clock_ns() + EXIT_PATIENCE_NS;
 
 	while (pthread_mutex_trylock(&engine->lock))
 		if (xr_clock_ns() > limit)
 			return;
-	xr_core_release_acks(engine->core);
-	xr_handover_catch_up(engine);
+	drain(engine);
 	xr_engine_unlock(engine);
 }
 
@@ -227,6 +243,6 @@ static void __attribute__((destructor)) at_exit(void)
 	if (pthread_mutex_trylock(&engines_lock))
 		return;
 	LIST_FOREACH(engine, &engines, link)
-		send_last_acks(engine);
+		drain_at_exit(engine);
 	pthread_mutex_unlock(&engines_lock);
 }

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* SIGSEGV and SIGBUS: ours while we touch registered memory, and otherwise the application's. */
 #include <pthread.h>
+#include <unistd.h>
 
 #include "engine/core/guard.h"
 #include "engine/io/engine.h"
@@ -10,7 +11,7 @@ int __sigaction(int signo, const struct sigaction *action, struct sigaction *old
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct sigaction theirs[2];
-static bool installed;
+static pid_t owner; /* 0 until our handler is in; a child of vfork() shares these and is not it */
 
 static struct sigaction *their_action(int signo)
 {
@@ -78,17 +79,24 @@ static void leave(const sigset_t *saved)
 	pthread_sigmask(SIG_SETMASK, saved, NULL);
 }
 
+static void after_fork(void)
+{
+	pthread_mutex_init(&lock, NULL);
+	owner = getpid();
+}
+
 void xr_fault_install(void)
 {
 	sigset_t saved;
 
-	if (READ_ONCE(installed))
+	if (READ_ONCE(owner))
 		return;
 	enter(&saved);
-	if (!installed) {
+	if (!owner) {
 		take_over(SIGSEGV);
 		take_over(SIGBUS);
-		WRITE_ONCE(installed, true);
+		WRITE_ONCE(owner, getpid());
+		pthread_atfork(NULL, NULL, after_fork);
 	}
 	leave(&saved);
 }
@@ -105,7 +113,7 @@ int xr_fault_sigaction(int signo, const struct sigaction *action, struct sigacti
 		wanted = *action;
 
 	enter(&saved);
-	if (installed) {
+	if (owner == getpid()) {
 		was = *their_action(signo);
 		if (action)
 			*their_action(signo) = wanted;

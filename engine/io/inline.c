@@ -102,7 +102,9 @@ static bool poll_is_idle(struct xr_engine *engine, uint64_t now)
 	if (READ_ONCE(handover->armed) || now >= READ_ONCE(handover->deadline) ||
 	    xr_handover_pending(engine))
 		return false;
-	if (unlikely(now >= READ_ONCE(handover->yield_at)))
+	if (now > READ_ONCE(handover->last_call) + SPIN_GAP_NS)
+		WRITE_ONCE(handover->yield_at, now + YIELD_AFTER_NS);
+	else if (unlikely(now >= READ_ONCE(handover->yield_at)))
 		now = give_way(engine, now);
 	WRITE_ONCE(handover->last_call, now);
 	return true;

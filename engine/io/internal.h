@@ -68,11 +68,13 @@ struct xr_engine {
 	bool stopping;
 	bool inert; /* in the child of a fork */
 
+	pthread_t client_thread;
+	bool has_client_thread;
+	int stop_fd;
 	struct xr_ctl ctl;
 	int event_fd;	     /* -1 while there is no daemon */
 	uint32_t generation; /* counts the daemons that have had the session */
 	uint32_t resume_tries;
-	uint64_t resume_at;
 	bool warned; /* of a daemon that speaks another version */
 	int status_fd;
 	struct xr_status *status;
@@ -121,6 +123,8 @@ void xr_handover_catch_up(struct xr_engine *engine);
 
 /* thread.c */
 
+/* A thread that takes none of the application's signals. */
+int xr_thread_create(pthread_t *thread, void *(*body)(void *arg), void *arg);
 int xr_thread_start(struct xr_engine *engine);
 void xr_thread_stop(struct xr_engine *engine);
 
@@ -130,12 +134,9 @@ int xr_client_map_status(struct xr_engine *engine);
 int xr_client_open(struct xr_engine *engine, uint32_t device_id);
 void xr_client_close(struct xr_engine *engine);
 
-/* On the progress thread. */
-void xr_client_read_events(struct xr_engine *engine);
-void xr_client_resume(struct xr_engine *engine);
-
-/* How long the thread may sleep before it looks for a daemon again; -1 for ever. */
-int xr_client_timeout_ms(const struct xr_engine *engine);
+/* The thread that listens to the daemon. It may block on it, which the progress thread must not. */
+int xr_client_start(struct xr_engine *engine);
+void xr_client_stop(struct xr_engine *engine);
 
 /* A call for a reply of a known size, whose failure is explained on stderr. */
 int xr_client_ask(struct xr_engine *engine, uint16_t op, const void *request, size_t request_len,

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include <stdint.h>
+#include <stdlib.h>
 #include <sys/mman.h>
 
 #include "engine/io/mapping.h"
@@ -26,6 +27,19 @@ void *xr_map(size_t size, int fd, off_t offset)
 	void *at = mmap(next_hint(size), size, PROT_READ | PROT_WRITE, flags, fd, offset);
 
 	return at == MAP_FAILED ? NULL : at;
+}
+
+void *xr_map_alloc(size_t size)
+{
+	return size < ALIGNMENT ? calloc(1, size) : xr_map(size, -1, 0);
+}
+
+void xr_map_free(void *at, size_t size)
+{
+	if (size < ALIGNMENT)
+		free(at);
+	else
+		munmap(at, size);
 }
 
 void xr_map_blank(void *at, size_t size)

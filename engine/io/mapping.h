@@ -12,6 +12,10 @@
 /* Shared with fd, or private zeros if fd is -1. NULL, with errno set, on failure. */
 void *xr_map(size_t size, int fd, off_t offset);
 
+/* Zeroed memory of any size, or NULL: from here if malloc() could make a mapping for it. */
+void *xr_map_alloc(size_t size);
+void xr_map_free(void *at, size_t size);
+
 /* Put private zeros in place of a mapping that other threads may still be looking at. */
 void xr_map_blank(void *at, size_t size);
 

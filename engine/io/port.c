@@ -10,8 +10,6 @@
 #include "engine/io/mirror.h"
 #include "engine/io/route.h"
 
-/* From here on malloc() could make a mapping of its own, and put it in any hole. */
-#define QUEUE_MAP_BYTES (64 << 10)
 #define RETRY_BUSY_NS (20 * XR_USEC)
 #define RETRY_DOWN_NS (10 * XR_MSEC)
 
@@ -139,15 +137,12 @@ static void frame_send(struct xr_host *host, uint32_t len, unsigned int index)
 
 static void *queue_alloc(struct xr_host *host, size_t size)
 {
-	return size < QUEUE_MAP_BYTES ? calloc(1, size) : xr_map(size, -1, 0);
+	return xr_map_alloc(size);
 }
 
 static void queue_free(struct xr_host *host, void *queue, size_t size)
 {
-	if (size < QUEUE_MAP_BYTES)
-		free(queue);
-	else
-		munmap(queue, size);
+	xr_map_free(queue, size);
 }
 
 static uint32_t random_word(struct xr_host *host)
@@ -188,7 +183,9 @@ static void close_set(struct xr_port *port, struct xr_xsk_set **slot)
 
 void xr_port_close(struct xr_port *port)
 {
-	port->exit = XR_EXIT_NONE;
+	if (port->core)
+		xr_core_abandon_frame(port->core);
+	port->retry_at = 0;
 	close_set(port, &port->lane);
 	close_set(port, &port->direct);
 	if (port->udp)
@@ -384,6 +381,11 @@ void xr_port_transmit(struct xr_port *port, uint64_t now)
 	port->now = MAX(port->now, now);
 	xr_core_transmit(port->core, port->now);
 	xr_port_flush(port);
+}
+
+bool xr_port_is_backed_up(const struct xr_port *port)
+{
+	return port->retry_at && port->retry_at <= port->now + RETRY_BUSY_NS;
 }
 
 uint64_t xr_port_deadline(const struct xr_port *port)

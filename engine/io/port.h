@@ -65,6 +65,12 @@ unsigned int xr_port_receive(struct xr_port *port, uint64_t now);
 /* Run xr_core_transmit() and hand its frames to the kernel. */
 void xr_port_transmit(struct xr_port *port, uint64_t now);
 
+/* Hand every frame that the core has begun to the kernel. */
+void xr_port_flush(struct xr_port *port);
+
+/* Whether the kernel has yet to take some of them, and is expected to within microseconds. */
+bool xr_port_is_backed_up(const struct xr_port *port);
+
 /* When to call both again though no socket is readable: 0 for at once, or XR_NEVER. */
 uint64_t xr_port_deadline(const struct xr_port *port);
 

@@ -63,9 +63,6 @@ struct xr_port {
 	uint8_t loop[XR_LOOP_BYTES];
 };
 
-/* Hand every frame that the core has begun to the kernel. */
-void xr_port_flush(struct xr_port *port);
-
 /* The sockets have changed: choose again for every path. */
 void xr_route_all(struct xr_port *port);
 void xr_route_free_path(struct xr_host *host, struct xr_path *path);

@@ -54,7 +54,7 @@ static bool spin(struct xr_engine *engine)
 	return false;
 }
 
-/* Work until there is none, the application is back, or the daemon may have been kept waiting. */
+/* Work until there is none, the application is back, or it is time to look at the timer. */
 static void work(struct xr_engine *engine)
 {
 	struct xr_handover *handover = &engine->handover;
@@ -65,7 +65,8 @@ static void work(struct xr_engine *engine)
 	for (uint64_t now = start; more && now - start < SHIFT_NS; now = xr_clock_ns()) {
 		received |= xr_handover_progress(engine, now) != 0;
 		more = xr_port_deadline(engine->port) <= now || xr_handover_pending(engine);
-		if (!more && !(received && should_spin(engine, now)))
+		if (!more && !xr_port_is_backed_up(engine->port) &&
+		    !(received && should_spin(engine, now)))
 			break;
 		xr_engine_unlock(engine);
 		more = more || spin(engine);
@@ -115,17 +116,12 @@ static bool wait_for_work(struct xr_engine *engine)
 {
 	struct xr_handover *handover = &engine->handover;
 	struct epoll_event events[EVENTS_MAX];
-	int count =
-		epoll_wait(handover->epoll_fd, events, EVENTS_MAX, xr_client_timeout_ms(engine));
+	int count = epoll_wait(handover->epoll_fd, events, EVENTS_MAX, -1);
 	uint64_t expiries = 0;
 
-	for (int i = 0; i < count; i++) {
+	for (int i = 0; i < count; i++)
 		if (events[i].data.fd == handover->timer_fd)
 			(void)!read(handover->timer_fd, &expiries, sizeof(expiries));
-		else if (events[i].data.fd == engine->event_fd)
-			xr_client_read_events(engine);
-	}
-	xr_client_resume(engine);
 	return expiries;
 }
 
@@ -161,7 +157,7 @@ static void *run(void *arg)
 	return NULL;
 }
 
-int xr_thread_start(struct xr_engine *engine)
+int xr_thread_create(pthread_t *thread, void *(*body)(void *arg), void *arg)
 {
 	pthread_attr_t attr;
 	sigset_t blocked;
@@ -173,10 +169,17 @@ int xr_thread_start(struct xr_engine *engine)
 	sigdelset(&blocked, SIGBUS);
 	pthread_attr_init(&attr);
 	err = pthread_attr_setsigmask_np(&attr, &blocked) ?:
-		      pthread_create(&engine->thread, &attr, run, engine);
+							    pthread_create(thread, &attr, body, arg);
 	pthread_attr_destroy(&attr);
-	engine->has_thread = !err;
 	return -err;
+}
+
+int xr_thread_start(struct xr_engine *engine)
+{
+	int err = xr_thread_create(&engine->thread, run, engine);
+
+	engine->has_thread = !err;
+	return err;
 }
 
 void xr_thread_stop(struct xr_engine *engine)

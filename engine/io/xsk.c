@@ -15,6 +15,7 @@
 #define XR_XDP_PKT_CONTD 1
 #define XR_XDP_MAX_TX_SKB_BUDGET 9
 
+#define TX_BUDGET_FIXED 32
 #define RX_BATCH 64
 #define CACHE_LINE 64
 #define TX_BYTES (XR_TX_CHUNKS * XR_CHUNK_SIZE)
@@ -87,8 +88,10 @@ static int start_socket(struct xr_xsk *xsk)
 		*xsk_ring_prod__fill_addr(&xsk->fill, slot++) =
 			(xsk->info.rx_first_chunk + i) * XR_CHUNK_SIZE;
 	xsk_ring_prod__submit(&xsk->fill, xsk->info.rx_chunks);
-	/* A kernel that lacks this takes more calls to drain the ring. */
-	setsockopt(xsk->fd, SOL_XDP, XR_XDP_MAX_TX_SKB_BUDGET, &budget, sizeof(budget));
+	xsk->tx_budget =
+		setsockopt(xsk->fd, SOL_XDP, XR_XDP_MAX_TX_SKB_BUDGET, &budget, sizeof(budget)) ?
+			TX_BUDGET_FIXED :
+			budget;
 	return 0;
 }
 
@@ -274,19 +277,24 @@ bool xr_xsk_flush(struct xr_xsk *xsk, __u64 *errors)
 {
 	const __u32 queued = xsk->tx.cached_prod;
 	__u32 taken = READ_ONCE(*xsk->tx.consumer), before;
+	/* A kernel with a fixed budget may not show what it took until it has taken all. */
+	__u32 calls = DIV_ROUND_UP(queued - taken, xsk->tx_budget);
+	int err;
 
+	/* Polling a socket sends too, so the link may have come back behind our back. */
+	xsk->link_down = false;
 	if (taken == queued)
 		return true;
 	xsk_ring_prod__submit(&xsk->tx, queued - *xsk->tx.producer);
 	do {
 		/* Not sendto(), which is a cancellation point: the engine's lock is held. */
-		int err = syscall(SYS_sendto, xsk->fd, NULL, 0, MSG_DONTWAIT, NULL, 0) ? errno : 0;
-
+		err = syscall(SYS_sendto, xsk->fd, NULL, 0, MSG_DONTWAIT, NULL, 0) ? errno : 0;
 		*errors += err == EBUSY;
-		xsk->link_down = err == ENETDOWN || err == ENXIO;
+		calls -= calls && err != EBUSY;
 		before = taken;
 		taken = READ_ONCE(*xsk->tx.consumer);
-	} while (taken != queued && taken != before);
+	} while (taken != queued && (taken != before || err == EBUSY || (err == EAGAIN && calls)));
+	xsk->link_down = err == ENETDOWN || err == ENXIO;
 	reap(xsk);
 	return taken == queued;
 }

@@ -23,6 +23,7 @@ struct xr_xsk {
 
 	uint32_t tx_at;	     /* where the next frame goes, from the first chunk to send from */
 	uint32_t tx_pending; /* descriptors that the kernel has yet to give back */
+	uint32_t tx_budget;  /* descriptors that it takes in one call */
 	bool link_down;
 	uint8_t tx_users[XR_TX_CHUNKS];
 

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-# rdmactl -b, the shell's completion, and the man page's coverage of the commands.
+# rdmactl -b, the shell's completion, and what must hold for every command.
 
 load lib/test
 
@@ -21,7 +21,7 @@ links() {
 	for text in \
 		'link add one netdev eth0\nlink add two netdev eth1 extensions off\n' \
 		'\xef\xbb\xbflink add one netdev eth0\r\n\r\nlink add two netdev eth1 extensions off\r\n' \
-		'link add one netdev eth0\rlink add two netdev eth1 extensions off' \
+		'link add one netdev\xc2\xa0eth0\rlink add two netdev eth1 extensions off' \
 		"# Bob's \\\\\n\n \t\n\tLINK  add one netdev eth0 # first\nrdmactl link add two netdev eth1 extensions OFF" \
 		"link add \"one\" netdev 'eth0'\nlink add two \\\\ \r\n  netdev eth1 extensions off\n"; do
 		printf %b "$text" >links.conf
@@ -73,6 +73,24 @@ links() {
 	assert_equal "$(jq -sc 'map(.[0].link)' <<<"$output")" '["one","one"]'
 }
 
+all_commands() {
+	rdmactl help | sed -n 's/^  \([a-z].*[a-z]\)   *[a-zA-Z].*/\1/p'
+}
+
+@test "every command exits 2 for an unknown option, and every listing is a JSON array" {
+	local command commands
+
+	on a rdmactl link add one netdev eth0
+	mapfile -t commands < <(all_commands)
+	# shellcheck disable=SC2086
+	for command in "${commands[@]}"; do
+		run -2 on a rdmactl $command --nonsense
+		[[ $command != *show* || $command == *prometheus ]] || echo "$command" >>listings
+	done
+	assert_equal "$(on a rdmactl -j -b listings | jq -r type | uniq -c | xargs)" \
+		"$(wc -l <listings) array"
+}
+
 # offered WORD...: what Tab offers for the last word.
 offered() {
 	# shellcheck disable=SC2016
@@ -101,7 +119,7 @@ offered() {
 
 	page=$(scdoc <"$ROOT/docs/rdmactl.8.scd" | MANWIDTH=2000 man --warnings -l - 2>warnings)
 	assert_equal "$(<warnings)" ''
-	mapfile -t commands < <(on a rdmactl help | sed -n 's/^  \([a-z].*[a-z]\)   *[a-zA-Z].*/\1/p')
+	mapfile -t commands < <(all_commands)
 	assert_number ${#commands[@]} '>=' 30
 	for command in "${commands[@]}"; do
 		grep -Eq "^ +$command( |$)" <<<"$page" || fail "the page lacks \"$command\""

@@ -28,7 +28,7 @@ apply_fix() {
 	on a sh -c "$1"
 }
 
-# hiding PATH FILE-OR-FOLDER COMMAND...: for examine, with something else mounted on the path.
+# hiding PATH OTHER: set HIDING to a wrapper that mounts the other on the path.
 hiding() {
 	HIDING=(unshare -m sh -c "mount --bind '$2' '$1' && exec \"\$@\"" sh)
 }
@@ -73,6 +73,27 @@ has_gids() {
 	examine 0
 }
 
+@test "no library beside rdmactl, and no netlink" {
+	topology_pair
+	device_add a
+	hiding "$BUILD/lib" "$WORK/hosts"
+	examine 1 "${HIDING[@]}" -- "$B4"
+	found peer broken librdmacm
+	examine 1 strace -o /dev/null -e inject=bind:error=EACCES
+	found devices broken 'cannot list'
+}
+
+@test "a VLAN whose egress map would change the priority" {
+	topology_pair
+	ip_on a link add link eth0 name blue up type vlan id 7 || skip "this kernel has no VLAN netdevs"
+	device_add a
+	examine 0
+	found vlans advice 'blue sends SL 1 with priority 0'
+	apply_fix "$FIX"
+	examine 0
+	found vlans ok blue
+}
+
 @test "a kernel that is old, or lacks AF_XDP or BTF" {
 	topology_pair
 	RUNNER=as_user examine 1 setarch --uname-2.6
@@ -112,8 +133,12 @@ has_gids() {
 	examine 1 prlimit --fsize=1000000
 	found limits broken 'file size'
 	run ! on a prlimit --fsize=1000000 --core=0 rdmactl run ibv_devinfo
+}
 
-	[[ -n $(on a find /proc/sys/net/core -name wmem_max) ]] || return 0
+@test "a small limit on send buffers" {
+	topology_pair
+	on a test -e /proc/sys/net/core/wmem_max || skip "this kernel shows it only to the host"
+	device_add a
 	echo 212992 >"$WORK/small"
 	hiding /proc/sys/net/core/wmem_max "$WORK/small"
 	examine 0 "${HIDING[@]}"

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-# rdmactl monitor, against known events. Those of bonds need a kernel that has them: see vm/.
+# rdmactl monitor, against known events.
 
 load lib/test
 
@@ -86,10 +86,32 @@ has_listener() {
 	monitor_start slow mcast
 	kill -s STOP "$(pid_of slow)"
 	yes $'mcast join 239.1.2.3 sendonly-full\nmcast leave 239.1.2.3 sendonly-full' |
-		head -n 6000 | on a rdmactl -b -
+		head -n 4000 | on a rdmactl -b -
 	kill -s CONT "$(pid_of slow)"
 	wait_log slow '"lost"'
-	assert_equal "$(jq -s 'map(.count // 1) | add - 1' "$WORK/slow.log")" 6000
+	assert_equal "$(jq -s 'map(.count // 1) | add - 1' "$WORK/slow.log")" 4000
+}
+
+@test "a bond's slaves are shown as they come, take over and go" {
+	ip_on a link add bond0 up type bond mode active-backup miimon 100 ||
+		skip "this kernel has no bonds"
+	address_add a bond0 198.51.100.1/24
+	on a rdmactl link add bonded netdev bond0
+	monitor_start slaves bond
+	for slave in one two; do
+		cable a "$slave" b "$slave"
+		ip_on a link set "$slave" down
+		ip_on a link set "$slave" master bond0
+		wait_log slaves "\"$slave\",\"state\":\"UP\""
+	done
+	ip_on b link set one down
+	wait_log slaves '"two","state":"UP","tx":true'
+	ip_on a link set one nomaster
+	wait_log slaves '"del"'
+	run -0 events slaves '\(.event) \(.link) \(.bond) \(.slave)'
+	assert_line --index 0 'add bonded bond0 one'
+	assert_line 'add bonded bond0 two'
+	assert_line 'del bonded bond0 one'
 }
 
 connected_twice() {

@@ -10,6 +10,7 @@
 
 #define COMMAND_MAX 8192
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
+#define NO_BREAK_SPACE "\xc2\xa0"
 #define BLANKS " \t\f\v"
 
 enum {
@@ -84,17 +85,25 @@ static bool trim(char *text)
 	return true;
 }
 
+/* Editors and web pages leave characters that cannot be seen. */
+static void blank_out(char *text, const char *character)
+{
+	while ((text = strstr(text, character)))
+		memset(text, ' ', strlen(character));
+}
+
 static int read_command(struct cli *cli, struct script *script)
 {
-	int status;
-
 	script->text[0] = '\0';
 	do {
-		status = read_line(cli, script);
-		if (!status && !strncmp(script->text, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)))
-			memset(script->text, ' ', strlen(BYTE_ORDER_MARK));
-	} while (!status && trim(script->text));
-	return status;
+		int status = read_line(cli, script);
+
+		if (status)
+			return status;
+		blank_out(script->text, BYTE_ORDER_MARK);
+		blank_out(script->text, NO_BREAK_SPACE);
+	} while (trim(script->text));
+	return CLI_OK;
 }
 
 /* Split in place, at blanks outside quotes. Nothing is expanded. False if a quote is left open. */

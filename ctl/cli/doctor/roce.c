@@ -42,11 +42,24 @@ static void exchange(void *library, struct rdma_cm_id *id, union probe_address *
 	result->round_trip_ns = cli_clock_ns(CLOCK_MONOTONIC) - start;
 }
 
+static struct roce_result probe_once(void *library, union probe_address *service)
+{
+	struct roce_result result = { ROCE_NO_PATH };
+	struct rdma_cm_id *id;
+
+	if (CALL(library, rdma_create_id, NULL, &id, NULL, RDMA_PS_UDP)) {
+		result.err = -errno;
+		return result;
+	}
+	exchange(library, id, service, &result);
+	CALL(library, rdma_destroy_id, id);
+	return result;
+}
+
 struct roce_result roce_probe(const char *library_path, union probe_address *peer)
 {
 	struct roce_result result = { ROCE_NO_LIBRARY };
 	union probe_address service = *peer;
-	struct rdma_cm_id *id;
 	void *library;
 
 	setenv("XROCE_CM_TIMEOUT_MS", ANSWER_MS, 1);
@@ -56,13 +69,11 @@ struct roce_result roce_probe(const char *library_path, union probe_address *pee
 
 	/* The port stands alike in both kinds of address. */
 	service.ipv4.sin_port = htons(DISCARD_PORT);
-	result.outcome = ROCE_NO_PATH;
-	if (CALL(library, rdma_create_id, NULL, &id, NULL, RDMA_PS_UDP)) {
-		result.err = -errno;
-	} else {
-		exchange(library, id, &service, &result);
-		CALL(library, rdma_destroy_id, id);
-	}
+	result = probe_once(library, &service);
+
+	/* The first answer waits for the peer to find its way back, so its time says little. */
+	if (result.outcome == ROCE_ANSWERED)
+		result = probe_once(library, &service);
 	dlclose(library);
 	return result;
 }

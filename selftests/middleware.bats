@@ -8,7 +8,7 @@ MIB=1048576
 MPI_CHECK=$BUILD/selftests/middleware/mpi-check
 
 setup() {
-	topology_pair
+	topology_bridge
 	devices_add
 }
 
@@ -137,6 +137,12 @@ qperf_run() {
 	RUNNER=as_user fabric_pingpong -e rdm -m tagged
 }
 
+@test "libfabric: the provider offers IPv6 as well as IPv4" {
+	run -0 verbs a fi_info -p verbs -t FI_EP_MSG -v
+	assert_output --partial "src_addr: fi_sockaddr_in://$A4:"
+	assert_output --partial "src_addr: fi_sockaddr_in6://[$A6]:"
+}
+
 @test "libfabric: datagram endpoints" {
 	run -0 pair fi_pingpong -p verbs -c -e dgram -S 1024 -I 500
 	assert_line --regexp '^1k +500 +=500 '
@@ -156,6 +162,13 @@ qperf_run() {
 @test "Open MPI by OFI" {
 	mpi_check ofi
 	assert_counter a cm_established '>=' 4
+}
+
+@test "Open MPI by UCX and by OFI, losing 1% of frames" {
+	loss_start 1
+	mpi_check ucx-rc
+	mpi_check ofi
+	assert_number "$(loss_count)" '>' 100
 }
 
 @test "a job that takes TCP does not pass for one that crossed xroce" {

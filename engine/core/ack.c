@@ -10,6 +10,7 @@
 
 #define PROMPT_ENOUGH 2
 #define PENALTY_MAX 1024
+#define PENALTY_CROSSED 32
 
 static void stop_holding(struct xr_qp *qp)
 {
@@ -58,14 +59,29 @@ void xr_ack_request(struct xr_qp *qp, const struct xr_packet *pkt)
 	xr_qp_set_timer(qp, resp->hold_until);
 }
 
-void xr_ack_answer(struct xr_qp *qp)
+/*
+ * Our last request was acknowledged only after the peer's message came, so the two crossed. In such
+ * an exchange each side may wait for its ACK before it goes on, and holding one makes them take
+ * turns.
+ */
+static bool messages_crossed(const struct xr_qp *qp)
+{
+	return qp->resp.last_signaled && !xr_requester_in_flight(&qp->req) &&
+	       qp->req.quiet_since > qp->resp.message_at;
+}
+
+void xr_ack_answer(struct xr_qp *qp, bool signaled)
 {
 	struct xr_responder *resp = &qp->resp;
+	const bool crossed = messages_crossed(qp);
 
+	resp->last_signaled = signaled;
 	if (!resp->answer_due)
 		return;
 	resp->answer_due = false;
-	if (qp->core->now - resp->message_at > XR_ACK_HOLD_NS)
+	if (crossed)
+		resp->promptness = MIN(resp->promptness, -PENALTY_CROSSED);
+	else if (qp->core->now - resp->message_at > XR_ACK_HOLD_NS)
 		resp->promptness = MIN(resp->promptness, 0);
 	else if (resp->promptness < PROMPT_ENOUGH)
 		resp->promptness++;

@@ -328,7 +328,7 @@ static bool start_request(struct xr_qp *qp, struct xr_wqe *wqe)
 		return true;
 	}
 	segment_request(qp, wqe);
-	xr_ack_answer(qp);
+	xr_ack_answer(qp, wqe->flags & IBV_SEND_SIGNALED);
 	return true;
 }
 

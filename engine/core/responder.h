@@ -49,7 +49,8 @@ struct xr_responder {
 	uint8_t owed;	 /* the syndrome of the ACK or NAK to send, or 0 */
 	uint8_t refused; /* the NAK given to the expected PSN, or 0 */
 	bool established;
-	bool answer_due; /* a message has come, and we have started none since */
+	bool answer_due;    /* a message has come, and we have started none since */
+	bool last_signaled; /* our last request was, so its ACK may be waited for */
 	int16_t promptness;
 	uint16_t penalty;
 	uint64_t message_at;
@@ -93,7 +94,7 @@ void xr_ack_owe(struct xr_qp *qp, uint8_t syndrome);
 void xr_ack_request(struct xr_qp *qp, const struct xr_packet *pkt);
 
 /* The QP is starting a request of its own, which a held ACK can follow. */
-void xr_ack_answer(struct xr_qp *qp);
+void xr_ack_answer(struct xr_qp *qp, bool signaled);
 void xr_ack_release(struct xr_qp *qp);
 void xr_ack_expire(struct xr_qp *qp);
 

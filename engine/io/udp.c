@@ -49,6 +49,7 @@ struct message {
 
 struct xr_udp {
 	struct xr_udp_socket pool[2][POOL_SIZE];
+	uint16_t first_port; /* neighbouring ports spread evenly over the slaves of a bond */
 	uint32_t sent;
 	uint32_t count;
 	uint32_t frames;
@@ -61,7 +62,11 @@ struct xr_udp {
 
 struct xr_udp *xr_udp_create(void)
 {
-	return xr_map(sizeof(struct xr_udp), -1, 0);
+	struct xr_udp *udp = xr_map(sizeof(*udp), -1, 0);
+
+	if (udp)
+		udp->first_port = arc4random() * POOL_SIZE;
+	return udp;
 }
 
 static void empty_queue(struct xr_udp *udp)
@@ -112,12 +117,12 @@ static int prepare(int fd, bool ipv6)
 }
 
 /* Returns the port, or 0. The family and the port stand alike in both kinds of address. */
-static uint16_t bind_any(int fd, bool ipv6)
+static uint16_t bind_any(int fd, bool ipv6, uint16_t preferred)
 {
 	struct sockaddr_in6 any = { .sin6_family = ipv6 ? AF_INET6 : AF_INET };
 
 	for (int i = 0; i < BIND_TRIES; i++) {
-		any.sin6_port = htons(XR_UDP_SPORT_MIN | arc4random());
+		any.sin6_port = htons(XR_UDP_SPORT_MIN | (i ? arc4random() : preferred));
 		if (!bind(fd, (struct sockaddr *)&any, sizeof(any)))
 			return ntohs(any.sin6_port);
 		if (errno != EADDRINUSE)
@@ -128,8 +133,8 @@ static uint16_t bind_any(int fd, bool ipv6)
 
 struct xr_udp_socket *xr_udp_socket(struct xr_udp *udp, bool ipv6, uint16_t sport)
 {
-	struct xr_udp_socket *pooled =
-		&udp->pool[ipv6][(sport ^ sport >> 3 ^ sport >> 6) % POOL_SIZE];
+	const uint16_t index = (sport ^ sport >> 3 ^ sport >> 6) % POOL_SIZE;
+	struct xr_udp_socket *pooled = &udp->pool[ipv6][index];
 	int fd;
 
 	if (pooled->port)
@@ -137,7 +142,9 @@ struct xr_udp_socket *xr_udp_socket(struct xr_udp *udp, bool ipv6, uint16_t spor
 	fd = socket(ipv6 ? AF_INET6 : AF_INET, SOCK_DGRAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
 	if (fd < 0)
 		return NULL;
-	*pooled = (struct xr_udp_socket){ fd, prepare(fd, ipv6) ? 0 : bind_any(fd, ipv6), ipv6 };
+	*pooled = (struct xr_udp_socket){
+		fd, prepare(fd, ipv6) ? 0 : bind_any(fd, ipv6, udp->first_port + index), ipv6
+	};
 	if (pooled->port)
 		return pooled;
 	syscall(SYS_close, fd);

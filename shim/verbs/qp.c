@@ -18,7 +18,7 @@ static int release_qp(struct xr_object *object)
 	if (ret)
 		return ret;
 	xr_flow_qp_destroyed(qp);
-	free(qp->batch);
+	xr_wr_release(qp);
 	return 0;
 }
 

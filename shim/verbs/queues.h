@@ -89,7 +89,8 @@ void xr_cq_extend(struct xr_verbs_cq *cq, bool single_threaded);
 /* Whether a type of QP has all of these IBV_QP_EX_WITH_ operations. */
 bool xr_wr_supports(enum ibv_qp_type type, uint64_t operations);
 
-/* Give a QP the calls from ibv_wr_start() to ibv_wr_complete(). Free qp->batch to undo it. */
+/* Give a QP the calls from ibv_wr_start() to ibv_wr_complete(). */
 int xr_wr_extend(struct xr_verbs_qp *qp, const struct ibv_qp_cap *cap);
+void xr_wr_release(struct xr_verbs_qp *qp);
 
 #endif

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* ibv_wr_*(): the calls build a list of ordinary work requests, which is posted all or nothing. */
-#include <stdlib.h>
-
+#include "engine/io/mapping.h"
 #include "shim/verbs/queues.h"
 
 #define OPS_RAW IBV_QP_EX_WITH_SEND
@@ -271,19 +270,30 @@ static void set_builders(struct ibv_qp_ex *ex)
 	ex->wr_set_ud_addr = wr_set_ud_addr;
 }
 
+static size_t batch_size(const struct ibv_qp_cap *cap, size_t slot_size)
+{
+	return sizeof(struct xr_wr_batch) + (1 + cap->max_send_wr) * slot_size;
+}
+
 int xr_wr_extend(struct xr_verbs_qp *qp, const struct ibv_qp_cap *cap)
 {
 	size_t for_inline = 1 + DIV_ROUND_UP(cap->max_inline_data, sizeof(struct ibv_sge));
 	size_t sges = cap->max_send_sge > for_inline ? cap->max_send_sge : for_inline;
 	size_t slot_size = sizeof(struct slot) + sges * sizeof(struct ibv_sge);
 
-	qp->batch = malloc(sizeof(*qp->batch) + (1 + cap->max_send_wr) * slot_size);
+	qp->batch = xr_map_alloc(batch_size(cap, slot_size));
 	if (!qp->batch)
 		return -ENOMEM;
 	*qp->batch = (struct xr_wr_batch){ .cap = *cap, .slot_size = slot_size };
 	xr_batch_lock_init(&qp->batch->lock, !xr_pd_is_single_threaded(qp->ibv.pd));
 	set_builders(&qp->ex);
 	return 0;
+}
+
+void xr_wr_release(struct xr_verbs_qp *qp)
+{
+	if (qp->batch)
+		xr_map_free(qp->batch, batch_size(&qp->batch->cap, qp->batch->slot_size));
 }
 
 XR_EXPORT struct ibv_qp_ex *ibv_qp_to_qp_ex(struct ibv_qp *ibv)

@@ -79,7 +79,7 @@ has_gids() {
 	hiding "$BUILD/lib" "$WORK/hosts"
 	examine 1 "${HIDING[@]}" -- "$B4"
 	found peer broken librdmacm
-	examine 1 strace -o /dev/null -e inject=bind:error=EACCES
+	examine 1 strace -o /dev/null -e inject=socket:error=EAFNOSUPPORT:when=2+
 	found devices broken 'cannot list'
 }
 

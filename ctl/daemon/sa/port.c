@@ -2,26 +2,19 @@
 /* What a membership costs and causes, and how long it lasts. */
 #include "ctl/daemon/sa/port.h"
 
-#include <errno.h>
 #include <stdlib.h>
 
-#include "ctl/daemon/host.h"
 #include "ctl/daemon/netdev.h"
 #include "ctl/daemon/quota.h"
 #include "ctl/daemon/sa/reception.h"
 #include "ctl/daemon/service.h"
 #include "ctl/daemon/watch/watch.h"
-#include "loader/table.h"
-#include "xroce/mcast_maps.h"
 
 #define GRACE_TICKS 5
-
-_Static_assert(sizeof(struct xr_standing) == sizeof(struct xr_mcast_joins), "one holds the other");
 
 static struct xr_quota group_quota = { "multicast groups", XR_GROUPS_PER_USER };
 static struct xr_quota member_quota = { "multicast memberships (a process in a group)", 32768 };
 static struct xr_service port_service;
-static bool swept;
 
 struct sa_port *sa_port_of(const struct xr_device *device)
 {
@@ -39,7 +32,7 @@ struct sa_link sa_link_of(const struct xr_device *device, const struct xr_hop_in
 	return link;
 }
 
-static struct sa_owner *user_of(struct sa_port *port, __u32 uid)
+struct sa_owner *sa_user_of(struct sa_port *port, __u32 uid)
 {
 	struct sa_owner *user;
 
@@ -59,7 +52,7 @@ struct sa_owner *sa_owner_of(struct sa_port *port, struct xr_session *session)
 	struct sa_owner *owner = xr_service_session_data(&port_service, session);
 
 	if (!session->device)
-		return user_of(port, session->process.uid);
+		return sa_user_of(port, session->process.uid);
 	owner->session = session;
 	owner->uid = session->process.uid;
 	return owner;
@@ -138,29 +131,6 @@ static unsigned int height_of(const struct sa_hold *hold)
 	return !!states + !!(states & XR_JOIN_RECEIVING) + hold->attached;
 }
 
-/* No process will tell the next daemon of a user's joins, so they are kept in a map. */
-static int save_standing(struct sa_port *port, const struct sa_member *member,
-			 const struct sa_hold *hold)
-{
-	const struct sa_group *group = member->group;
-	struct xr_standing_key key = { group->id.mgid, port->device->info.id,
-				       owner_of(member)->uid };
-	struct xr_mcast_joins joins = { .record = group->record, .vlan = group->id.vlan };
-	int status;
-
-	if (!sa_hold_states(hold)) {
-		xr_table_delete(&xr_host.maps, XR_MAP_STANDING, &key);
-		return 0;
-	}
-	memcpy(joins.counts, hold->joins, sizeof(joins.counts));
-	status = xr_table_put(&xr_host.maps, XR_MAP_STANDING, &key, &joins);
-	if (status == -E2BIG)
-		return xr_fail(&port->error, -ENOSPC,
-			       "this host has %d joins by rdmactl, which is the limit",
-			       XR_STANDING_MAX);
-	return status ? xr_fail(&port->error, status, "xroced cannot record the join: %m") : 0;
-}
-
 static void tell_monitors(const struct sa_port *port, const struct sa_member *member,
 			  const struct sa_hold *next)
 {
@@ -186,7 +156,7 @@ static int change(struct sa_groups *groups, const struct sa_member *member,
 		height += !status;
 	}
 	if (!status && !owner_of(member)->session)
-		status = save_standing(port, member, next);
+		status = sa_standing_save(port, member->group, owner_of(member)->uid, next);
 	while (height > height_of(status ? &member->hold : next))
 		steps[--height].descend(port, member);
 	if (!status)
@@ -204,64 +174,6 @@ static void evict(struct sa_groups *groups, const struct sa_member *member)
 				       sizeof(id->mgid));
 }
 
-struct heritage {
-	struct sa_port *port;
-	STAILQ_HEAD(, bequest) bequests;
-};
-
-struct bequest {
-	__u32 uid;
-	struct xr_mcast_joins joins;
-	STAILQ_ENTRY(bequest) entry;
-};
-
-/* Joining writes to the map, so that must wait for the end of the walk. */
-static bool collect(const void *map_key, const void *value, void *arg)
-{
-	const struct xr_standing_key *key = map_key;
-	struct heritage *heritage = arg;
-	struct bequest *bequest;
-
-	if (key->device_id != heritage->port->device->info.id)
-		return true;
-	bequest = malloc(sizeof(*bequest));
-	if (bequest) {
-		bequest->uid = key->uid;
-		memcpy(&bequest->joins, value, sizeof(bequest->joins));
-		STAILQ_INSERT_TAIL(&heritage->bequests, bequest, entry);
-	}
-	return bequest;
-}
-
-static void restore_standing(struct sa_port *port, const struct bequest *bequest)
-{
-	struct xr_standing_key key = { xr_sa_gid(bequest->joins.record.mgid), port->device->info.id,
-				       bequest->uid };
-	struct sa_owner *user = user_of(port, bequest->uid);
-	struct xr_sa_answer answer = {};
-
-	if (user)
-		sa_mcmember_restore(port, user, &bequest->joins, &answer);
-	if (user && !answer.status)
-		return;
-	xr_log("a join of user %u is lost: %s", bequest->uid, user ? answer.reason : "no memory");
-	xr_table_delete(&xr_host.maps, XR_MAP_STANDING, &key);
-}
-
-static void inherit(struct sa_port *port)
-{
-	struct heritage heritage = { port, STAILQ_HEAD_INITIALIZER(heritage.bequests) };
-	struct bequest *bequest;
-
-	port->grace_ticks = GRACE_TICKS;
-	xr_table_filter(&xr_host.maps, XR_MAP_STANDING, collect, &heritage);
-	while ((bequest = STAILQ_FIRST(&heritage.bequests))) {
-		STAILQ_REMOVE_HEAD(&heritage.bequests, entry);
-		restore_standing(port, bequest);
-		free(bequest);
-	}
-}
-
 static int device_added(struct xr_device *device, struct xr_error *error)
 {
 	struct sa_port *port = sa_port_of(device);
@@ -270,8 +182,10 @@ static int device_added(struct xr_device *device, struct xr_error *error)
 	port->send_only_full = true;
 	port->groups.change = change;
 	port->groups.evict = evict;
-	if (device->inherited)
-		inherit(port);
+	if (device->inherited) {
+		port->grace_ticks = GRACE_TICKS;
+		sa_standing_restore(port);
+	}
 	return 0;
 }
 
@@ -294,18 +208,11 @@ static void session_closed(struct xr_session *session)
 		sa_holder_leave_all(&sa_port_of(session->device)->groups, &owner->holder);
 }
 
-static bool has_device(const void *key, const void *value, void *arg)
-{
-	return xr_device_by_id(((const struct xr_standing_key *)key)->device_id);
-}
-
 static void tick(void)
 {
 	struct xr_device *device;
 
-	if (!swept)
-		xr_table_filter(&xr_host.maps, XR_MAP_STANDING, has_device, NULL);
-	swept = true;
+	sa_standing_sweep();
 	TAILQ_FOREACH(device, &xr_devices, entry) {
 		struct sa_port *port = sa_port_of(device);
 

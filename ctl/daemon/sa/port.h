@@ -31,9 +31,20 @@ struct sa_port *sa_port_of(const struct xr_device *device);
 
 /* Whose the joins of a connection are. NULL if there is no memory. */
 struct sa_owner *sa_owner_of(struct sa_port *port, struct xr_session *session);
+struct sa_owner *sa_user_of(struct sa_port *port, __u32 uid);
 
 /* What the link offers over a hop. */
 struct sa_link sa_link_of(const struct xr_device *device, const struct xr_hop_info *hop);
+
+/* standing.c */
+
+/* Record what a user has of a group. A failure is explained in port->error. */
+int sa_standing_save(struct sa_port *port, const struct sa_group *group, __u32 uid,
+		     const struct sa_hold *hold);
+/* Join again as an earlier daemon had recorded. */
+void sa_standing_restore(struct sa_port *port);
+/* The first call forgets the joins on devices that have not come back. */
+void sa_standing_sweep(void);
 
 /* mcmember.c. All of these fill in the answer, which starts zeroed. */
 

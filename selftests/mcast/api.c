@@ -230,6 +230,52 @@ static void change_port(struct ibv_context *context, const char *command)
 	ibv_ack_async_event(&event);
 }
 
+static void an_id_does_not_join_from_the_address_that_replaced_its_own(void **state)
+{
+	struct rdma_cm_id *id, *lasting = rig_bind(LOCAL, NULL);
+
+	change_port(lasting->verbs, "ip address add 192.0.2.78/24 dev eth0");
+	id = rig_bind("192.0.2.78", NULL);
+	change_port(lasting->verbs, "ip address del 192.0.2.78/24 dev eth0");
+	change_port(lasting->verbs, "ip address add 192.0.2.79/24 dev eth0");
+	assert_int_equal(rig_join(id, ADDRESS("239.1.1.1"), FULL), EADDRNOTAVAIL);
+	change_port(lasting->verbs, "ip address del 192.0.2.79/24 dev eth0");
+	rdma_destroy_id(id);
+	rdma_destroy_id(lasting);
+}
+
+static void attaching_again_revives_a_group_that_has_ended(void **state)
+{
+	struct endpoint taker = rig_endpoint(LOCAL, NULL);
+	union ibv_gid gid = rig_gid("239.1.1.1", 0), port = rig_gid(LOCAL, 0);
+	struct umad_sa_mcmember_record record = { .scope_state =
+							  UMAD_SA_MCM_JOIN_STATE_NON_MEMBER };
+	const uint64_t mask = UMAD_SA_MCM_COMP_MASK_MGID | UMAD_SA_MCM_COMP_MASK_PORT_GID |
+			      UMAD_SA_MCM_COMP_MASK_JOIN_STATE;
+	struct sa sa = sa_open();
+
+	memcpy(record.mgid, &gid, sizeof(gid));
+	memcpy(record.portgid, &port, sizeof(port));
+	shell("rdmactl mcast join 239.1.1.1");
+	assert_int_equal(sa_call(&sa, sa_request(UMAD_METHOD_SET, UMAD_SA_ATTR_MCMEMBER_REC, mask,
+						 &record, sizeof(record))),
+			 0);
+	assert_int_equal(ibv_attach_mcast(taker.id->qp, &gid, 0), 0);
+	assert_groups("[1,1,0,0,1]");
+	shell("rdmactl mcast leave 239.1.1.1");
+	assert_groups("[]");
+
+	/* Events come in order, so with this one the process has heard of the group's end. */
+	change_port(taker.id->verbs, "ip address add 192.0.2.78/24 dev eth0");
+	change_port(taker.id->verbs, "ip address del 192.0.2.78/24 dev eth0");
+	assert_int_equal(ibv_attach_mcast(taker.id->qp, &gid, 0), 0);
+	assert_groups("[1,0,0,0,1]");
+	assert_int_equal(ibv_detach_mcast(taker.id->qp, &gid, 0), 0);
+	assert_groups("[]");
+	sa_close(&sa);
+	destroy(&taker);
+}
+
 static void send_only_full_goes_by_the_cached_class_port_info(void **state)
 {
 	struct rdma_cm_id *id = rig_bind(LOCAL, NULL);
@@ -264,6 +310,8 @@ int main(void)
 		cmocka_unit_test(a_leave_takes_back_an_event_that_waits),
 		cmocka_unit_test(a_child_cannot_leave_for_its_parent),
 		cmocka_unit_test(closing_a_context_detaches_its_qps),
+		cmocka_unit_test(an_id_does_not_join_from_the_address_that_replaced_its_own),
+		cmocka_unit_test(attaching_again_revives_a_group_that_has_ended),
 		cmocka_unit_test(send_only_full_goes_by_the_cached_class_port_info),
 	};
 

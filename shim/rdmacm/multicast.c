@@ -110,7 +110,8 @@ static int describe_id(const struct cm_id *id, const struct xr_device_info *info
 	if (id->rdma.qp_type != IBV_QPT_UD ||
 	    (id->state != ID_BOUND && id->state != ID_RESOLVED && id->state != ID_ROUTED))
 		return -EINVAL;
-	if (!source->ifindex)
+	/* Another address may have taken the slot of one that has gone. */
+	if (!xr_gid_equal(&source->gid, &id->route.path.sgid))
 		return -EADDRNOTAVAIL;
 	if (xr_gid_is_ipv4(&source->gid) != xr_gid_is_ipv4(&mgid)) {
 		xroce_warn("the id's address and the group's mix IPv4 and IPv6");

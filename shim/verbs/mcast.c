@@ -54,13 +54,19 @@ static void detach(struct xr_context_mcast *mcast, struct attachment *attachment
 	}
 }
 
+static int steer_once(struct xr_context_mcast *mcast, struct xr_membership *membership)
+{
+	return membership->steered ? 0 : xr_membership_steer(mcast, membership);
+}
+
 static int attach(struct xr_context_mcast *mcast, struct xr_membership *membership,
 		  struct attachment *attachment)
 {
 	int ret;
 
+	/* The QP may be left over from a group that has ended, and then this makes a new one. */
 	if (find(membership, attachment->qp))
-		return -EEXIST;
+		return steer_once(mcast, membership) ?: -EEXIST;
 	xr_engine_lock(mcast->engine);
 	ret = xr_qp_attach(attachment->qp, &membership->group.mgid);
 	xr_engine_unlock(mcast->engine);
@@ -68,7 +74,7 @@ static int attach(struct xr_context_mcast *mcast, struct xr_membership *membersh
 		return ret;
 	attachment->membership = membership;
 	LIST_INSERT_HEAD(&membership->attachments, attachment, entry);
-	ret = membership->steered ? 0 : xr_membership_steer(mcast, membership);
+	ret = steer_once(mcast, membership);
 	if (ret)
 		detach(mcast, attachment);
 	return ret;

@@ -64,6 +64,18 @@ pingpong() {
 	assert_equal "$(wc -l <<<"$output")" "$(($(counter a retransmits) + 40))"
 }
 
+@test "a process's sends to itself are captured, and so is the daemon's part in a handshake" {
+	capture all
+	verbs a "$RAWQP" loop "$(gid_index a "$A4")" "$A4" myself
+	run ! verbs b rping -c -a "$A4" -C 1
+	capture_end all
+	run -0 fields all 'frame contains "myself"' ip.dst
+	assert_output "$A4"
+	run -0 fields all infiniband.mad ip.src infiniband.mad.attributeid
+	assert_line "$B4"$'\t0x0010'
+	assert_line "$A4"$'\t0x0012'
+}
+
 @test "a capture joins traffic that is under way, and ends by count or with its reader" {
 	spawn server verbs a ibv_rc_pingpong -g "$(gid_index a "$A4")" -n 100000000 -s 200 -e
 	wait_until 10 listening a

@@ -95,7 +95,7 @@ static bool follow(struct capture *capture)
 static int finish(struct capture *capture, bool connected)
 {
 	struct cli *cli = capture->cli;
-	struct xr_capture_result result;
+	struct xr_capture_result result = {};
 	int status;
 
 	if (connected)

@@ -142,7 +142,7 @@ static int flow_add(struct cli *cli, const struct cli_arg *args)
 	if (take_action(cli, args, &request.rule) ||
 	    cli_flow_match(cli, add_params, args, &request.rule.match))
 		return CLI_USAGE;
-	if (cli_find_link(cli, args[NAME].text, &link))
+	if (cli_start_daemon(cli) || cli_find_link(cli, args[NAME].text, &link))
 		return CLI_FAILED;
 	request.device = link.device.id;
 	if (cli_ask(cli, XR_CTL_FLOW_ADD, &request, sizeof(request), &info, sizeof(info)))
@@ -170,7 +170,7 @@ static int flow_del(struct cli *cli, const struct cli_arg *args)
 	struct xr_flow_id id = { args[1].number };
 	struct xr_link_info link;
 
-	if (cli_find_link(cli, args[0].text, &link))
+	if (cli_start_daemon(cli) || cli_find_link(cli, args[0].text, &link))
 		return CLI_FAILED;
 	id.device = link.device.id;
 	return cli_ask(cli, XR_CTL_FLOW_DEL, &id, sizeof(id), NULL, 0);

@@ -113,7 +113,7 @@ static inline bool xr_flow_is_final(const struct xr_flow_rule *rule)
 	       rule->action != XR_FLOW_TAG && rule->action != XR_FLOW_COUNT;
 }
 
-/* Add a condition on some bytes of the key, or on all their bits if mask is NULL. */
+/* Add a condition on some bytes of the key. */
 static inline bool xr_flow_narrow(struct xr_flow_match *match, size_t offset, size_t len,
 				  const void *value, const void *mask)
 {
@@ -121,7 +121,7 @@ static inline bool xr_flow_narrow(struct xr_flow_match *match, size_t offset, si
 	bool consistent = true;
 
 	for (size_t i = 0; i < len; i++) {
-		__u8 bits = mask ? ((const __u8 *)mask)[i] : 0xff;
+		__u8 bits = ((const __u8 *)mask)[i];
 		__u8 wanted = ((const __u8 *)value)[i] & bits;
 
 		consistent &= !((values[i] ^ wanted) & masks[i] & bits);
@@ -147,7 +147,7 @@ static inline bool xr_flow_need_ip(struct xr_flow_match *match, __u16 ether_type
 	__be16 value = __cpu_to_be16(ether_type);
 
 	xr_flow_need(match, XR_FLOW_IP);
-	return xr_flow_narrow(match, XR_FLOW_FIELD(ether_type), &value, NULL);
+	return xr_flow_narrow(match, XR_FLOW_FIELD(ether_type), &value, &(__be16){ 0xffff });
 }
 
 /* Match only TCP or only UDP, and only where the ports are to be seen. */
@@ -155,7 +155,7 @@ static inline bool xr_flow_need_ports(struct xr_flow_match *match, __u8 proto)
 {
 	xr_flow_need(match, XR_FLOW_IP);
 	xr_flow_need(match, XR_FLOW_PORTS);
-	return xr_flow_narrow(match, XR_FLOW_FIELD(proto), &proto, NULL);
+	return xr_flow_narrow(match, XR_FLOW_FIELD(proto), &proto, &(__u8){ 0xff });
 }
 
 _Static_assert(sizeof(struct xr_flow_key) == 64, "no padding");

@@ -2,6 +2,7 @@
 /*
  * rawqp send HEX...	send each as a frame
  * rawqp datagram GID-INDEX IPV4 TEXT	send it from a UD QP, to a QPN that nobody has
+ * rawqp loop GID-INDEX IPV4 TEXT	the same, to its own
  * rawqp [OPTION...]	add a rule, print "ready QPN", and then each frame's tag, length and bytes
  *
  * The rule is a sniffer (-s), all-default (-a), multicast-default (-m), or for a UDP port (-u N),
@@ -42,7 +43,7 @@ static int send_frames(char **texts)
 	return 0;
 }
 
-static int send_datagram(uint8_t gid_index, const char *address, const char *text)
+static int send_datagram(uint8_t gid_index, const char *address, const char *text, bool loop)
 {
 	struct ibv_ah_attr attr = {
 		.grh = { .dgid.raw = { [10] = 0xff, 0xff }, .sgid_index = gid_index },
@@ -53,6 +54,8 @@ static int send_datagram(uint8_t gid_index, const char *address, const char *tex
 
 	inet_pton(AF_INET, address, attr.grh.dgid.raw + 12);
 	endpoint_open(&endpoint, open_device(), IBV_QPT_UD);
+	if (loop)
+		wr.wr.ud.remote_qpn = endpoint.qp->qp_num;
 	wr.wr.ud.ah = ibv_create_ah(endpoint.pd, &attr);
 	if (!wr.wr.ud.ah)
 		err(1, "ibv_create_ah");
@@ -91,8 +94,9 @@ int main(int argc, char **argv)
 
 	if (argc > 1 && !strcmp(argv[1], "send"))
 		return send_frames(argv + 2);
-	if (argc == 5 && !strcmp(argv[1], "datagram"))
-		return send_datagram(strtoul(argv[2], NULL, 0), argv[3], argv[4]);
+	if (argc == 5 && (!strcmp(argv[1], "datagram") || !strcmp(argv[1], "loop")))
+		return send_datagram(strtoul(argv[2], NULL, 0), argv[3], argv[4],
+				     !strcmp(argv[1], "loop"));
 	for (int option; (option = getopt(argc, argv, "samu:p:dU")) != -1;) {
 		if (option == 's')
 			rule = rule_of_type(IBV_FLOW_ATTR_SNIFFER);

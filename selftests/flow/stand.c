@@ -77,7 +77,8 @@ struct xr_flow_rule stand_udp_rule(uint16_t dport, enum xr_flow_action action)
 	struct xr_flow_rule rule = { .type = XR_FLOW_NORMAL, .action = action, .qpn = 1024 };
 
 	xr_flow_need_ports(&rule.match, IPPROTO_UDP);
-	xr_flow_narrow(&rule.match, XR_FLOW_FIELD(dport), &(__be16){ htons(dport) }, NULL);
+	xr_flow_narrow(&rule.match, XR_FLOW_FIELD(dport), &(__be16){ htons(dport) },
+		       &(__be16){ 0xffff });
 	return rule;
 }
 

@@ -230,18 +230,17 @@ static void change_port(struct ibv_context *context, const char *command)
 	ibv_ack_async_event(&event);
 }
 
+/* The next IPv4 address takes over GID index 0. */
 static void an_id_does_not_join_from_the_address_that_replaced_its_own(void **state)
 {
-	struct rdma_cm_id *id, *lasting = rig_bind(LOCAL, NULL);
+	struct rdma_cm_id *id = rig_bind(LOCAL, NULL);
 
-	change_port(lasting->verbs, "ip address add 192.0.2.78/24 dev eth0");
-	id = rig_bind("192.0.2.78", NULL);
-	change_port(lasting->verbs, "ip address del 192.0.2.78/24 dev eth0");
-	change_port(lasting->verbs, "ip address add 192.0.2.79/24 dev eth0");
+	change_port(id->verbs, "ip address del " LOCAL "/24 dev eth0");
+	change_port(id->verbs, "ip address add 192.0.2.79/24 dev eth0");
 	assert_int_equal(rig_join(id, ADDRESS("239.1.1.1"), FULL), EADDRNOTAVAIL);
-	change_port(lasting->verbs, "ip address del 192.0.2.79/24 dev eth0");
+	change_port(id->verbs, "ip address del 192.0.2.79/24 dev eth0");
+	change_port(id->verbs, "ip address add " LOCAL "/24 dev eth0");
 	rdma_destroy_id(id);
-	rdma_destroy_id(lasting);
 }
 
 static void attaching_again_revives_a_group_that_has_ended(void **state)
@@ -310,9 +309,9 @@ int main(void)
 		cmocka_unit_test(a_leave_takes_back_an_event_that_waits),
 		cmocka_unit_test(a_child_cannot_leave_for_its_parent),
 		cmocka_unit_test(closing_a_context_detaches_its_qps),
-		cmocka_unit_test(an_id_does_not_join_from_the_address_that_replaced_its_own),
 		cmocka_unit_test(attaching_again_revives_a_group_that_has_ended),
 		cmocka_unit_test(send_only_full_goes_by_the_cached_class_port_info),
+		cmocka_unit_test(an_id_does_not_join_from_the_address_that_replaced_its_own),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

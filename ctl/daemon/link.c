@@ -90,17 +90,17 @@ static int refresh_gids(struct xr_device *device)
 	return 0;
 }
 
-static void describe(struct xr_device *device)
+static void describe(struct xr_device *device, bool slaves_changed)
 {
 	const struct xr_map_link *link = &device->link;
 	const struct xr_netdev *netdev = xr_netdev_find(link->ifindex);
 	struct xr_device_info *info = &device->info;
 	bool up = netdev->running && xr_bond_is_up(&device->bond);
 
-	/* Some drivers ask their firmware, so only when the link has come up. A bond just adds. */
+	/* Some drivers ask their firmware, so only when the speed may have changed. */
 	if (!up)
 		info->speed_mbps = 0;
-	else if (!(info->flags & XR_DEVICE_PORT_UP) || device->bond.ifindex)
+	else if (!(info->flags & XR_DEVICE_PORT_UP) || slaves_changed)
 		info->speed_mbps = xr_ethtool_speed_mbps(xr_host.ioctl_fd, netdev->name);
 
 	info->id = link->id;
@@ -122,16 +122,17 @@ void xr_link_refresh(struct xr_device *device)
 	struct xr_device_info old = device->info;
 	struct xr_bond old_bond = device->bond;
 	struct xr_session *session;
+	bool slaves_changed;
 
 	xr_bond_describe(xr_netdev_find(device->link.ifindex), &device->bond);
+	slaves_changed = memcmp(&old_bond, &device->bond, sizeof(old_bond)) != 0;
 	xr_receivers_follow(device);
 	refresh_gids(device);
-	describe(device);
+	describe(device, slaves_changed);
 	xr_direct_follow(device);
 
 	/* When a bond switches, the event has every QP look for what was lost on the way. */
-	if (!memcmp(&old, &device->info, sizeof(old)) &&
-	    !memcmp(&old_bond, &device->bond, sizeof(old_bond)))
+	if (!memcmp(&old, &device->info, sizeof(old)) && !slaves_changed)
 		return;
 
 	TAILQ_FOREACH(session, &device->sessions, device_entry)
@@ -247,7 +248,7 @@ static int assemble(struct xr_device *device, const struct xr_netdev *netdev, en
 		xr_log("%s: %s cannot turn rxvlan off; to keep its VLANs apart, use \"xdp generic\"",
 		       device->link.name, netdev->name);
 	xr_receivers_follow(device);
-	describe(device);
+	describe(device, false);
 	return xr_services_add_device(device, error);
 }
 
@@ -295,7 +296,7 @@ int xr_link_inherit(__u32 slot, const struct xr_map_link *link, struct xr_error 
 	status = xr_receiver_add(device, netdev, XR_XDP_AUTO, error);
 	if (status)
 		return status;
-	describe(device);
+	describe(device, false);
 	xr_log("%s: taken over on %s", link->name, netdev->name);
 	return 0;
 }

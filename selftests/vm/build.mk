@@ -2,10 +2,11 @@
 # make test-vm     what needs bonds, VLANs or Soft-RoCE, in qemu; TESTS=links, rxe or mcast picks
 # make bench-vm    xroce beside Soft-RoCE, in one guest
 
-.PHONY: test-vm bench-vm
+.PHONY: test-vm test-vm-links test-vm-bats bench-vm
 
 VM := $(O)/selftests/vm
-VM_PARTS := selftests/vm/links selftests/vm/rxe.bats selftests/vm/mcast.bats
+VM_PARTS := $(or $(TESTS),links $(basename $(notdir $(wildcard selftests/vm/*.bats))))
+VM_BATS := $(patsubst %,selftests/vm/%.bats,$(filter-out links,$(VM_PARTS)))
 TEST_PROGRAMS += $(VM)/guest
 
 $(VM)/guest: $(call objects,selftests/vm) \
@@ -19,8 +20,15 @@ $(VM)/xroced: | $(O)/bin/xroced
 test-vm:
 	$(call install_packages,base demo vm)
 	+$(remake) all $(VM)/guest $(O)/selftests/verbs/traffic $(O)/selftests/mcast/member
-	$(run_tests) $(if $(TESTS),$(filter $(TESTS:%=selftests/vm/%) $(TESTS:%=selftests/vm/%.bats), \
-		$(VM_PARTS)),$(VM_PARTS))
+	selftests/vm/vmrun -f
+	+$(remake) -k $(if $(filter links,$(VM_PARTS)),test-vm-links) $(if $(VM_BATS),test-vm-bats)
+
+# These two run side by side.
+test-vm-links:
+	XROCE_BUILD=$(O) selftests/vm/links
+
+test-vm-bats:
+	$(run_tests) $(VM_BATS)
 
 bench-vm:
 	$(call install_packages,base demo vm)

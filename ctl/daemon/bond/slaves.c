@@ -44,9 +44,11 @@ static void release_all_but(int map, const struct xr_bond *bond)
 	}
 }
 
+/* A write replaces the element under the program's feet, so a receiving slave's is left alone. */
 static void update(int map, const struct xr_slave *slave)
 {
 	const struct xr_netdev *netdev = xr_netdev_find(slave->ifindex);
+	bool receives = slave->flags & XR_SLAVE_RECEIVES;
 	struct xr_map_slave entry;
 
 	if (bpf_map_lookup_elem(map, &slave->ifindex, &entry))
@@ -54,8 +56,9 @@ static void update(int map, const struct xr_slave *slave)
 			.is_veth = xr_netdev_is(netdev, "veth"),
 			.offloads_off = xr_offloads_take(netdev),
 		};
-	entry.inactive_until =
-		slave->flags & XR_SLAVE_RECEIVES ? 0 : xr_loop_now() + INACTIVE_LEASE;
+	else if (receives && !entry.inactive_until)
+		return;
+	entry.inactive_until = receives ? 0 : xr_loop_now() + INACTIVE_LEASE;
 	bpf_map_update_elem(map, &slave->ifindex, &entry, BPF_ANY);
 }
 

@@ -6,7 +6,11 @@
 #include <linux/sockios.h>
 #include <net/if.h>
 #include <stdio.h>
+#include <string.h>
 #include <sys/ioctl.h>
+
+#define FEATURES_MAX 256 /* the kernel has a quarter of that */
+#define BLOCK_BITS 32
 
 static int ask(int fd, const char *netdev, void *command)
 {
@@ -46,4 +50,54 @@ int xr_ethtool_set_offloads(int fd, const char *netdev, __u32 offloads)
 	struct ethtool_value flags = { .cmd = ETHTOOL_SFLAGS, .data = offloads };
 
 	return ask(fd, netdev, &flags);
+}
+
+/* The feature's bit, or a negative errno. count is set to the number of features. */
+static int find_feature(int fd, const char *netdev, const char *feature, __u32 *count)
+{
+	union {
+		struct ethtool_gstrings head;
+		char room[sizeof(struct ethtool_gstrings) + FEATURES_MAX * ETH_GSTRING_LEN];
+	} names = { { .cmd = ETHTOOL_GSTRINGS, .string_set = ETH_SS_FEATURES } };
+	int status = ask(fd, netdev, &names);
+
+	*count = names.head.len;
+	for (size_t bit = 0; !status && bit < *count; bit++)
+		if (!strncmp((char *)names.head.data + bit * ETH_GSTRING_LEN, feature,
+			     ETH_GSTRING_LEN))
+			return (int)bit;
+	return status ?: -EOPNOTSUPP;
+}
+
+bool xr_ethtool_feature_is_on(int fd, const char *netdev, const char *feature)
+{
+	union {
+		struct ethtool_gfeatures head;
+		char room[sizeof(struct ethtool_gfeatures) +
+			  FEATURES_MAX / BLOCK_BITS * sizeof(struct ethtool_get_features_block)];
+	} get = { { .cmd = ETHTOOL_GFEATURES, .size = FEATURES_MAX / BLOCK_BITS } };
+	__u32 count;
+	int bit = find_feature(fd, netdev, feature, &count);
+
+	return bit >= 0 && !ask(fd, netdev, &get) &&
+	       (get.head.features[bit / BLOCK_BITS].active >> bit % BLOCK_BITS & 1);
+}
+
+int xr_ethtool_feature_turn_on(int fd, const char *netdev, const char *feature)
+{
+	union {
+		char room[sizeof(struct ethtool_sfeatures) +
+			  FEATURES_MAX / BLOCK_BITS * sizeof(struct ethtool_set_features_block)];
+		struct ethtool_sfeatures head;
+	} set = {};
+	__u32 count, mask;
+	int bit = find_feature(fd, netdev, feature, &count);
+
+	if (bit < 0)
+		return bit;
+	mask = 1U << bit % BLOCK_BITS;
+	set.head.cmd = ETHTOOL_SFEATURES;
+	set.head.size = (count + BLOCK_BITS - 1) / BLOCK_BITS;
+	set.head.features[bit / BLOCK_BITS] = (struct ethtool_set_features_block){ mask, mask };
+	return ask(fd, netdev, &set);
 }

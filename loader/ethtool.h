@@ -4,6 +4,7 @@
 #define XR_LOADER_ETHTOOL_H
 
 #include <linux/types.h>
+#include <stdbool.h>
 
 /* The receive queues in use; 1 if the driver does not say. */
 unsigned int xr_ethtool_queues(int fd, const char *netdev);
@@ -14,5 +15,9 @@ __u32 xr_ethtool_speed_mbps(int fd, const char *netdev);
 /* The offloads that are on, as ETH_FLAG_*. */
 __u32 xr_ethtool_offloads(int fd, const char *netdev);
 int xr_ethtool_set_offloads(int fd, const char *netdev, __u32 offloads);
+
+/* An offload that has no such flag, by its name in "ethtool -k". */
+bool xr_ethtool_feature_is_on(int fd, const char *netdev, const char *feature);
+int xr_ethtool_feature_turn_on(int fd, const char *netdev, const char *feature);
 
 #endif

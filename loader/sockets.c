@@ -109,6 +109,10 @@ static int open_socket(struct xr_sockets *sockets, unsigned int index)
 	if (fd < 0)
 		return -errno;
 	sockets->fds[1 + index] = fd;
+
+	/* A NIC holds on to each frame until it has left, and the default buffer is full sooner. */
+	setsockopt(fd, SOL_SOCKET, SO_SNDBUFFORCE, &(int){ 2 * XR_TX_CHUNKS * XR_CHUNK_SIZE },
+		   sizeof(int));
 	status = index ? 0 : register_umem(fd, sockets->fds[0], umem_len);
 	return status ? status : make_rings(fd, sockets->info.sockets[index].rx_chunks);
 }

@@ -124,6 +124,9 @@ void xr_link_refresh(struct xr_device *device)
 	struct xr_session *session;
 	bool slaves_changed;
 
+	/* It is being deleted, and its netdev may be gone. */
+	if (!xr_receiver_is_attached(TAILQ_FIRST(&device->receivers)))
+		return;
 	xr_bond_describe(xr_netdev_find(device->link.ifindex), &device->bond);
 	slaves_changed = memcmp(&old_bond, &device->bond, sizeof(old_bond)) != 0;
 	xr_receivers_follow(device);
@@ -238,12 +241,11 @@ static int assemble(struct xr_device *device, const struct xr_netdev *netdev, en
 
 	if (status)
 		return xr_fail(error, status, "%s: cannot fill the maps: %m", device->link.name);
+	device->link.offloads_off = xr_offloads_take(netdev) | xr_offloads_at_stake(netdev);
 	xr_device_save(device);
 	status = xr_receiver_add(device, netdev, mode, error);
 	if (status)
 		return status;
-	device->link.offloads_off = xr_offloads_take(netdev);
-	xr_device_save(device);
 	if (netdev->xdp_mode == XR_XDP_NATIVE && !*netdev->kind && xr_offloads_hide_tags(netdev))
 		xr_log("%s: %s cannot turn rxvlan off; to keep its VLANs apart, use \"xdp generic\"",
 		       device->link.name, netdev->name);

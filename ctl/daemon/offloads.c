@@ -7,6 +7,9 @@
 #include "loader/ethtool.h"
 #include "loader/veth.h"
 
+#define GRO_HW "rx-gro-hw"
+#define FLAG_GRO_HW 1U /* a bit that no ETH_FLAG_* has */
+
 static __u32 offloads_of(const struct xr_netdev *netdev)
 {
 	return xr_ethtool_offloads(xr_host.ioctl_fd, netdev->name);
@@ -22,13 +25,21 @@ __u32 xr_offloads_take(const struct xr_netdev *netdev)
 	return ETH_FLAG_RXVLAN;
 }
 
+__u32 xr_offloads_at_stake(const struct xr_netdev *netdev)
+{
+	return (offloads_of(netdev) & ETH_FLAG_LRO) |
+	       (xr_ethtool_feature_is_on(xr_host.ioctl_fd, netdev->name, GRO_HW) ? FLAG_GRO_HW : 0);
+}
+
 void xr_offloads_restore(__u32 ifindex, __u32 taken)
 {
 	const struct xr_netdev *netdev = xr_netdev_find(ifindex);
 
-	if (netdev && taken)
+	if (netdev && (taken & ~FLAG_GRO_HW))
 		xr_ethtool_set_offloads(xr_host.ioctl_fd, netdev->name,
-					offloads_of(netdev) | taken);
+					offloads_of(netdev) | (taken & ~FLAG_GRO_HW));
+	if (netdev && (taken & FLAG_GRO_HW))
+		xr_ethtool_feature_turn_on(xr_host.ioctl_fd, netdev->name, GRO_HW);
 }
 
 /* On a veth it is the sender's offload that counts. */

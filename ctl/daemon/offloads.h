@@ -8,6 +8,9 @@
 /* Returns the ETH_FLAG_* that it has turned off. */
 __u32 xr_offloads_take(const struct xr_netdev *netdev);
 
+/* Those that are on, and that the kernel turns off for good when it attaches generic XDP. */
+__u32 xr_offloads_at_stake(const struct xr_netdev *netdev);
+
 /* Turn those on again, if the netdev is still here. */
 void xr_offloads_restore(__u32 ifindex, __u32 taken);
 

@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/capability.h>
+#include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -12,6 +13,10 @@
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
+
+#ifndef SO_PEERPIDFD
+#define SO_PEERPIDFD 77
+#endif
 
 static const struct {
 	int number;
@@ -108,13 +113,27 @@ static unsigned long long status_field(const char *status, const char *label, in
 	return value;
 }
 
+/* Once the process that connected has gone, its pid may be anyone's. */
+static bool peer_lives(int fd)
+{
+	struct pollfd peer = { .events = POLLIN };
+	socklen_t len = sizeof(peer.fd);
+	bool lives;
+
+	if (getsockopt(fd, SOL_SOCKET, SO_PEERPIDFD, &peer.fd, &len))
+		return false;
+	lives = !poll(&peer, 1, 0);
+	close(peer.fd);
+	return lives;
+}
+
 /*
  * The kernel vouches only for the uid as it was at connect(). By now the pid may run a set-uid or
  * file-capability program, while a child keeps the connection. So a user other than root must hold
  * the capability as an ambient one, which no exec can bestow. The namespace is looked at last: a
  * process can gain capabilities by entering a new one, and can never come back.
  */
-bool xr_privilege_held(const struct xr_process *process, int capability)
+bool xr_privilege_held(int fd, const struct xr_process *process, int capability)
 {
 	unsigned long long held;
 	char status[4096];
@@ -128,5 +147,5 @@ bool xr_privilege_held(const struct xr_process *process, int capability)
 	if (process->uid)
 		held &= status_field(status, "\nCapAmb:", 0, 16);
 	return (held >> capability & 1) && status_field(status, "\nUid:", 1, 10) == process->uid &&
-	       shares_user_namespace(process->pid);
+	       shares_user_namespace(process->pid) && peer_lives(fd);
 }

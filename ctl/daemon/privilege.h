@@ -12,6 +12,6 @@ int xr_privilege_confine(struct xr_error *error);
 /* Who is at the other end of a connection. */
 int xr_privilege_identify(int fd, struct xr_process *process);
 
-bool xr_privilege_held(const struct xr_process *process, int capability);
+bool xr_privilege_held(int fd, const struct xr_process *process, int capability);
 
 #endif

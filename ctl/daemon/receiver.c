@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <stdlib.h>
 
+#include "ctl/daemon/address.h"
 #include "ctl/daemon/bond/slaves.h"
 #include "ctl/daemon/host.h"
 #include "ctl/daemon/loop.h"
@@ -54,14 +55,23 @@ static int attach_as(struct xr_hook *hook, const struct xr_device *device,
 		       mode == XR_XDP_NATIVE && !old ? "; try the generic mode" : "");
 }
 
+static bool shuns_native(const struct xr_device *device, const struct xr_netdev *netdev)
+{
+	/* A bond with a native program takes no slave without native XDP, and these are to come. */
+	if (xr_netdev_is(netdev, "bond"))
+		return !device->bond.count;
+
+	/* A tag that the NIC insists on stripping can be seen only in an skb. */
+	return !*netdev->kind && xr_offloads_hide_tags(netdev);
+}
+
 static int attach(struct xr_hook *hook, const struct xr_device *device,
 		  const struct xr_netdev *netdev, enum xr_xdp_mode mode, struct xr_error *error)
 {
 	if (netdev->xdp_prog_id)
 		mode = netdev->xdp_mode;
 
-	/* A bond with a native program takes no slave without native XDP, and these are to come. */
-	if (mode == XR_XDP_AUTO && xr_netdev_is(netdev, "bond") && !device->bond.count)
+	if (mode == XR_XDP_AUTO && shuns_native(device, netdev))
 		mode = XR_XDP_GENERIC;
 	if (mode != XR_XDP_AUTO)
 		return attach_as(hook, device, netdev, mode, error);
@@ -176,12 +186,24 @@ bool xr_device_misses_tags(const struct xr_device *device)
 	return false;
 }
 
+/* A VLAN that only leads to a bridge, as on a hypervisor's trunk, is spared generic XDP. */
+static bool has_address(const struct xr_netdev *netdev)
+{
+	xr_for_each_address(address)
+		if (address->ifindex == netdev->ifindex &&
+		    !(netdev->master && xr_gid_is_link_local(&address->gid)))
+			return true;
+	return false;
+}
+
 /* A hook that misses a tag finds no such GID and passes the frame, to be caught on the VLAN. */
 static bool wants_receiver(const struct xr_device *device, const struct xr_netdev *netdev)
 {
 	if (!xr_device_has_vlan(device, netdev) || xr_receiver_find(netdev->ifindex))
 		return false;
-	return netdev->xdp_prog_id ? has_old_hook(device, netdev) : xr_device_misses_tags(device);
+	if (netdev->xdp_prog_id)
+		return has_old_hook(device, netdev);
+	return has_address(netdev) && xr_device_misses_tags(device);
 }
 
 void xr_receivers_follow(struct xr_device *device)

@@ -9,6 +9,7 @@
 
 #include "ctl/daemon/device.h"
 #include "ctl/daemon/events.h"
+#include "ctl/daemon/fairness.h"
 #include "ctl/daemon/foreign.h"
 #include "ctl/daemon/lane.h"
 #include "ctl/daemon/privilege.h"
@@ -24,7 +25,7 @@ static struct xr_quota connections = { "connections to xroced", 2048 };
 
 bool xr_session_capable(const struct xr_session *session, int capability)
 {
-	return xr_privilege_held(&session->process, capability);
+	return xr_privilege_held(session->fd, &session->process, capability);
 }
 
 void xr_session_disconnect(struct xr_session *session)
@@ -59,7 +60,7 @@ static void leave_device(struct xr_session *session)
 		xr_lane_retire(session->lane);
 	TAILQ_REMOVE(&session->device->sessions, session, device_entry);
 	xr_quota_refund(&open_devices, session->process.uid);
-	close(session->status_fd);
+	xr_foreign_close(session->status_fd, session->process.uid);
 	session->device = NULL;
 }
 
@@ -99,8 +100,13 @@ void xr_session_reap(struct xr_session *session)
 /* One message a turn, so that every client gets its share of the loop. */
 static int serve(sd_event_source *source, int fd, uint32_t revents, void *data)
 {
-	if ((revents & (EPOLLHUP | EPOLLERR)) || xr_request_serve(data))
-		destroy(data);
+	struct xr_session *session = data;
+	uid_t uid = session->process.uid;
+	uint64_t start = xr_loop_now();
+
+	if ((revents & (EPOLLHUP | EPOLLERR)) || xr_request_serve(session))
+		destroy(session);
+	xr_fairness_charge(uid, xr_loop_now() - start);
 	return 0;
 }
 
@@ -118,6 +124,7 @@ static int admit(struct xr_session *session)
 		xr_quota_refund(&connections, session->process.uid);
 		return status;
 	}
+	sd_event_source_set_priority(session->source, xr_fairness_priority(session->process.uid));
 	last_number = last_number + 1 ?: 1;
 	session->process.session = last_number;
 	TAILQ_INSERT_TAIL(&xr_sessions, session, entry);

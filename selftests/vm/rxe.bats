@@ -211,3 +211,13 @@ vlan_pair() {
 	run -0 guest rdmactl -j stat show
 	assert jq -e '.[0].counters | .rx_direct > 0 and .rx_shared > 0 and .qps_extended == 8' <<<"$output"
 }
+
+@test "link del gives back the offload that the kernel takes for generic XDP" {
+	guest sh -c 'rdmactl link del xroce0; rdma link del rxe0; ethtool -K eth0 rx-gro-hw on'
+	run -0 guest sh -ec '
+		rdmactl link add xroce0 netdev eth0 xdp generic
+		ethtool -k eth0 | grep rx-gro-hw
+		rdmactl link del xroce0
+		ethtool -k eth0 | grep rx-gro-hw'
+	assert_output $'rx-gro-hw: off\nrx-gro-hw: on'
+}

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* The monitors: who listens, to what, and what they have missed. */
-#include <errno.h>
 #include <linux/capability.h>
 #include <stdio.h>
 #include <string.h>
@@ -92,12 +91,9 @@ static int watch(struct xr_request *request)
 	const struct xr_watch_request *wish = request->body;
 	struct xr_session *session = request->session;
 	struct monitor *monitor = xr_service_session_data(&monitor_service, session);
-	int fd, status;
+	int status = xr_quota_charge(&quota, session->process.uid, &request->error);
+	int fd;
 
-	if (session->closed)
-		return xr_refuse(request, -ENODEV,
-				 "this connection's device is gone; use a new one");
-	status = xr_quota_charge(&quota, session->process.uid, &request->error);
 	if (status)
 		return status;
 	fd = xr_session_open_events(session);

@@ -1,0 +1,32 @@
+# SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+# What a process, or a host's XDP program, holds.
+
+# memory_kib NAME: its own memory, resident or swapped out.
+memory_kib() {
+	awk '/^(RssAnon|VmSwap):/ { sum += $2 } END { print sum }' "/proc/$(pid_of "$1")/status"
+}
+
+# descriptors NAME
+descriptors() {
+	local open=("/proc/$(pid_of "$1")"/fd/*)
+
+	echo "${#open[@]}"
+}
+
+# map_entries HOST: those in use, in the maps of lanes, QPNs, GIDs and joins.
+map_entries() {
+	bpftool -j prog show id "$(query "$1" '.[0].prog_id' link show)" |
+		jq -r '"map show id \(.map_ids[])"' | bpftool batch file - |
+		awk '/name xr_(owners|blocks|gids|takers|standing|host_ips) / { print "map dump id", $1 + 0 }' |
+		bpftool -j batch file - | grep -o '"value":\[[^]]*' | grep -cE '0x(0[^0]|[^0])'
+}
+
+# holdings HOST: what must be the same whenever the same processes are running.
+holdings() {
+	echo "descriptors $(descriptors "xroced-$1") map-entries $(map_entries "$1")"
+}
+
+# holdings_are HOST HOLDINGS: for wait_until.
+holdings_are() {
+	[[ $(holdings "$1") == "$2" ]]
+}

@@ -1,15 +1,39 @@
 #!/usr/bin/env bats
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-# Each target in selftests/fuzz, from a fixed seed and no corpus. FUZZ_RUNS makes the run longer.
+# Each target in selftests/fuzz, from a fixed seed and no corpus. FUZZ_RUNS makes each run longer, and
+# FUZZ_SECONDS has it go by the clock.
 
 load lib/test
 
-@test "no fuzz target finds a fault" {
-	local source
+# fuzz TARGET RUNS
+fuzz() {
+	local length=-runs=${FUZZ_RUNS:-$2}
 
-	for source in "$BATS_TEST_DIRNAME"/fuzz/*.c; do
-		run "$BUILD/fuzz/bin/fuzz-$(basename "$source" .c)" -seed=1 -runs="${FUZZ_RUNS-30000}" \
-			-max_len=1024 -len_control=0 -timeout=60 -verbosity=0 -artifact_prefix="$BUILD/fuzz/"
-		assert_success
-	done
+	[[ -z ${FUZZ_SECONDS-} ]] || length=-max_total_time=$FUZZ_SECONDS
+	"$BUILD/fuzz/bin/fuzz-$1" -seed=1 "$length" -max_len=1024 -len_control=0 -timeout=60 \
+		-verbosity=0 -artifact_prefix="$BUILD/fuzz/"
+}
+
+@test "fuzzing finds no fault in packets and extension frames" {
+	fuzz frames 30000
+}
+
+@test "fuzzing finds no fault in CM MADs" {
+	fuzz cm_mads 3000
+}
+
+@test "fuzzing finds no fault in SA MADs" {
+	fuzz sa_mads 2000
+}
+
+@test "fuzzing finds no fault in control messages" {
+	fuzz control 2000
+}
+
+@test "fuzzing finds no fault in flow specs" {
+	fuzz flow_specs 50000
+}
+
+@test "fuzzing finds no fault in rdmactl's grammar" {
+	fuzz grammar 5000
 }

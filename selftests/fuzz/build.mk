@@ -8,7 +8,7 @@
 FUZZ_TARGETS := $(patsubst selftests/fuzz/%.c,$(O)/bin/fuzz-%,$(wildcard selftests/fuzz/*.c))
 
 # The second build is left out where nothing would run it.
-TEST_PROGRAMS += $(call objects,selftests/fuzz) \
+TEST_PROGRAMS += $(call objects,selftests/fuzz selftests/fuzz/stand) \
 	$(if $(findstring /lint/,$(O)),,$(if $(filter %/fuzz.bats,$(picked_bats)),fuzzers))
 
 fuzzers:
@@ -18,4 +18,12 @@ fuzzers:
 fuzz-targets: $(FUZZ_TARGETS)
 
 $(FUZZ_TARGETS): $(O)/bin/fuzz-%: $(O)/obj/selftests/fuzz/%.o $$(RIG) $$(DAEMON) $$(LOADER) $(ENGINE)
-	$(call link,-fsanitize=fuzzer $(DAEMON_LIBS) $(LOADER_LIBS) $(ENGINE_LIBS))
+	$(call link,-fsanitize=fuzzer $(FUZZ_LIBS) $(DAEMON_LIBS) $(LOADER_LIBS) $(ENGINE_LIBS))
+
+$(O)/bin/fuzz-control $(O)/bin/fuzz-sa_mads: $(call objects,selftests/fuzz/stand) \
+	$$(filter-out $(O)/obj/ctl/daemon/main.o,$$(DAEMON_OBJECTS))
+$(O)/bin/fuzz-sa_mads: $(O)/obj/shim/umad/sa.o
+$(O)/bin/fuzz-cm_mads: FUZZ_LIBS := -lcmocka
+$(O)/bin/fuzz-flow_specs: $(O)/obj/shim/verbs/flow_spec.o
+$(O)/bin/fuzz-grammar: $(filter-out %/main.o,$(call objects,ctl/cli))
+$(O)/bin/fuzz-grammar: FUZZ_LIBS = -Wl,--wrap=cli_parse $(CLI_LIBS)

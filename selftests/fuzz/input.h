@@ -28,4 +28,14 @@ static inline void input_bytes(struct input *input, uint8_t *to, size_t len)
 		*to++ = input_number(input, 1);
 }
 
+/* Change up to seven bytes of an object, which keeps the rest of it plausible. */
+static inline void input_spoil(struct input *input, void *object, size_t len)
+{
+	for (uint32_t count = input_number(input, 1) % 8; count && len; count--) {
+		const size_t at = input_number(input, len > 256 ? 2 : 1) % len;
+
+		((uint8_t *)object)[at] = input_number(input, 1);
+	}
+}
+
 #endif

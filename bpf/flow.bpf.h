@@ -198,7 +198,8 @@ static __always_inline bool classify(struct classifier *classifier, __u16 masks)
 	struct search *search = classifier->search;
 	struct xr_flow_node *rule;
 
-	search->len = bpf_xdp_get_buff_len(classifier->ctx);
+	search->len = bpf_xdp_get_buff_len(classifier->ctx) +
+		      (search->frame.hidden.proto ? VLAN_TAG_LEN : 0);
 	search->final_rank = RANK_NONE;
 	search->tag_rank = RANK_NONE;
 	search->final = 0;

@@ -106,7 +106,7 @@ __noinline int inspect(struct xdp_md *ctx, __u32 slot, enum origin origin, __be1
 			search->frame.key.layers |= XR_FLOW_SPARE;
 		taken = classify(&classifier, device.masks);
 	}
-	if (device.captures && (taken || origin != FROM_WIRE || is_roce(&search->frame.key))) {
+	if (device.captures && (taken || origin == FROM_RAW_QP || is_roce(&search->frame.key))) {
 		stage_once(ctx, search);
 		capture_staged(classifier.table, device.captures);
 	}

@@ -7,6 +7,7 @@
 
 #include "lane.skel.h"
 #include "loader/program.h"
+#include "loader/table.h"
 #include "loader/veth.h"
 
 static const char *const names[XR_MAP_COUNT] = {
@@ -88,25 +89,24 @@ static bool table_has(const struct xr_gid_table *table, const struct xr_map_gid 
 	return false;
 }
 
-static void prune_gids(int fd, __u32 slot, const struct xr_gid_table *table)
-{
-	struct xr_map_gid key, next;
-	bool more = !bpf_map_get_next_key(fd, NULL, &next);
+struct slot_gids {
+	__u32 slot;
+	const struct xr_gid_table *table;
+};
 
-	/* A walk that goes on from a deleted key starts over, so stay one key ahead. */
-	while (more) {
-		key = next;
-		more = !bpf_map_get_next_key(fd, &key, &next);
-		if (key.slot == slot && !table_has(table, &key))
-			bpf_map_delete_elem(fd, &key);
-	}
+static bool gid_stays(const void *key, const void *value, void *arg)
+{
+	const struct slot_gids *gids = arg;
+	const struct xr_map_gid *gid = key;
+
+	return gid->slot != gids->slot || table_has(gids->table, gid);
 }
 
 int xr_maps_set_gids(const struct xr_maps *maps, __u32 slot, const struct xr_gid_table *table)
 {
 	int fd = maps->fds[XR_MAP_GIDS];
 
-	prune_gids(fd, slot, table);
+	xr_table_filter(maps, XR_MAP_GIDS, gid_stays, &(struct slot_gids){ slot, table });
 	for (__u32 index = 0; index < XR_GIDS_MAX; index++) {
 		const struct xr_gid_entry *entry = &table->slots[index].entry;
 		struct xr_map_gid key = { .gid = entry->gid, .vlan = entry->vlan, .slot = slot };

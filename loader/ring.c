@@ -30,6 +30,11 @@ __u32 xr_ring_id(const struct xr_maps *maps, enum xr_map map, __u32 index)
 	return id;
 }
 
+int xr_ring_open(const struct xr_maps *maps, enum xr_map map, __u32 index)
+{
+	return bpf_map_get_fd_by_id(xr_ring_id(maps, map, index));
+}
+
 bool xr_ring_exists(__u32 id)
 {
 	__u32 next;

@@ -17,6 +17,9 @@ int xr_rings_wait_for_programs(const struct xr_maps *maps);
 /* The id of the ring at an index, or 0. */
 __u32 xr_ring_id(const struct xr_maps *maps, enum xr_map map, __u32 index);
 
+/* A descriptor for it, or a negative errno. */
+int xr_ring_open(const struct xr_maps *maps, enum xr_map map, __u32 index);
+
 /* Whether anything still holds the ring: a map, a descriptor or a mapping. */
 bool xr_ring_exists(__u32 id);
 

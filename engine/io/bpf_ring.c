@@ -26,6 +26,7 @@ int xr_bpf_ring_map(struct xr_bpf_ring *ring, int fd, uint32_t size)
 	if (ring->produced && mmap((void *)ring->produced, span(ring), PROT_READ,
 				   MAP_SHARED | MAP_FIXED, fd, page) != MAP_FAILED) {
 		ring->data = (const uint8_t *)ring->produced + page;
+		ring->at = ring->end = *ring->consumed;
 		return 0;
 	}
 	status = -errno;

@@ -16,7 +16,7 @@ enum xr_ctl_flow_op {
 	XR_CTL_RAW_SOCKET = XR_CTL_INBOX + 1,
 	/* xr_ctl_qpn -> nothing. This is a raw QP, which an operator's rule may name. */
 	XR_CTL_RAW_QP_ADD,
-	/* xr_ctl_qpn -> nothing. It has gone, and so do the rules that name it. */
+	/* xr_ctl_qpn -> nothing. It has gone, and so do the operator's rules that name it. */
 	XR_CTL_RAW_QP_DEL,
 
 	/* xr_flow_rule -> xr_flow_id. For a QP of the session. Needs an inbox and CAP_NET_RAW. */

@@ -7,9 +7,9 @@
 #include <sched.h>
 #include <unistd.h>
 
-#include "loader/host_ips.h"
 #include "loader/lane.h"
 #include "loader/ring.h"
+#include "loader/table.h"
 #include "xroce/inbox.h"
 
 #define DEVICE_ID 9
@@ -46,8 +46,9 @@ void stand_open(void)
 	    xr_hook_load(&stand.hook, &stand.maps, &config, 0, &error))
 		errx(1, "%s", error.text);
 	if (xr_map_write(&stand.maps, XR_MAP_DEVICES, STAND_SLOT, &device) ||
-	    xr_flows_open(&stand.flows, &stand.maps) || xr_host_ips_add(&stand.maps, &ipv4, 0) ||
-	    xr_host_ips_add(&stand.maps, &ipv6, 0))
+	    xr_flows_open(&stand.flows, &stand.maps) ||
+	    xr_table_put(&stand.maps, XR_MAP_HOST_IPS, &ipv4, &(__u32){ 0 }) ||
+	    xr_table_put(&stand.maps, XR_MAP_HOST_IPS, &ipv6, &(__u32){ 0 }))
 		err(1, "maps");
 	for (int i = 0; i < STAND_LANES; i++)
 		open_lane(&stand.lanes[i], i + 1);

@@ -8,16 +8,22 @@
 #include "ctl/daemon/loop.h"
 #include "ctl/daemon/netdev.h"
 #include "ctl/daemon/service.h"
-#include "loader/host_ips.h"
+#include "loader/table.h"
+
+static bool has_stamp(const void *key, const void *value, void *stamp)
+{
+	return *(const __u32 *)value == *(const __u32 *)stamp;
+}
 
 int xr_host_ips_update(struct xr_error *error)
 {
-	const __u32 stamp = xr_loop_now() / XR_USEC;
+	__u32 stamp = xr_loop_now() / XR_USEC;
 	int status = 0;
 
 	xr_for_each_address(address)
-		status = xr_host_ips_add(&xr_host.maps, &address->gid, stamp) ?: status;
-	xr_host_ips_prune(&xr_host.maps, stamp);
+		status = xr_table_put(&xr_host.maps, XR_MAP_HOST_IPS, &address->gid, &stamp) ?:
+											       status;
+	xr_table_filter(&xr_host.maps, XR_MAP_HOST_IPS, has_stamp, &stamp);
 	if (status)
 		return xr_fail(error, -ENOMEM,
 			       "default rules cannot spare more than %d addresses of the host",

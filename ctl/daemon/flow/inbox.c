@@ -12,8 +12,10 @@
 #include "loader/ring.h"
 #include "xroce/inbox.h"
 
-/* Each withdrawal waits for a grace period, and other clients with it. */
-#define WITHDRAWALS_PER_TICK 16
+/* A withdrawal waits for a grace period, so other clients get their turn after each. */
+#define WITHDRAWAL_GAP (20 * XR_MSEC)
+
+static sd_event_source *withdrawer;
 
 static struct {
 	__u64 cookie; /* of the lane that it was made for */
@@ -45,7 +47,11 @@ static int serve_inbox(struct xr_request *request)
 
 	if (!lane)
 		return xr_refuse(request, -EBADFD, "an inbox needs a lane; ask for that first");
-	ring = xr_rings_install(request, lane->number, XR_INBOX_SIZE);
+	/* One that asks again has lost the first descriptor, and must not cost a grace period. */
+	if (is_current(lane->number))
+		ring = xr_ring_open(&xr_host.maps, XR_MAP_INBOXES, lane->number);
+	else
+		ring = xr_rings_install(request, lane->number, XR_INBOX_SIZE);
 	if (ring < 0)
 		return ring;
 	note_installed(lane->number);
@@ -54,13 +60,27 @@ static int serve_inbox(struct xr_request *request)
 
 static void withdraw_abandoned(void)
 {
-	for (__u32 lane = 1, left = WITHDRAWALS_PER_TICK; left && lane < XR_LANES_MAX; lane++) {
+	for (__u32 lane = 1; lane < XR_LANES_MAX; lane++) {
 		if (!inboxes[lane].installed || is_current(lane))
 			continue;
 		xr_rings_withdraw(lane);
 		inboxes[lane].installed = false;
-		left--;
+		xr_timer_set(withdrawer, xr_loop_now() + WITHDRAWAL_GAP);
+		return;
 	}
+}
+
+static int withdraw_next(sd_event_source *timer, uint64_t usec, void *data)
+{
+	withdraw_abandoned();
+	return 0;
+}
+
+static int start(struct xr_error *error)
+{
+	int status = xr_timer_create(&withdrawer, withdraw_next, NULL);
+
+	return status ? xr_fail(error, status, "cannot make a timer: %m") : 0;
 }
 
 static int recover(struct xr_device *device, struct xr_error *error)
@@ -78,6 +98,7 @@ static const struct xr_op ops[] = {
 static struct xr_service inbox_service = {
 	.ops = ops,
 	.op_count = ARRAY_SIZE(ops),
+	.start = start,
 	.device_added = recover,
 	.tick = withdraw_abandoned,
 };

@@ -25,7 +25,7 @@ struct rule {
 struct xr_flows xr_flows;
 
 static struct rule *rules;
-static LIST_HEAD(, rule) by_lane[XR_LANES_MAX];
+static LIST_HEAD(rule_list, rule) processes_by_lane[XR_LANES_MAX], operators_by_lane[XR_LANES_MAX];
 static struct xr_quota quota = { "flow rules", XR_FLOW_NODES / 2 };
 
 static __u16 order[XR_FLOW_NODES];
@@ -34,6 +34,12 @@ static bool order_is_current;
 static const struct xr_flow_node *node_of(const struct rule *rule)
 {
 	return &xr_flows.table->nodes[rule->node];
+}
+
+static struct rule_list *list_for(const struct xr_flow_node *node)
+{
+	return (node->flags & XR_FLOW_OPERATOR ? operators_by_lane : processes_by_lane) +
+	       node->lane;
 }
 
 static struct rule *find(__u64 id)
@@ -56,7 +62,7 @@ static int index_rule(__u16 node, __u32 uid)
 		free(rule);
 		return -ENOMEM;
 	}
-	LIST_INSERT_HEAD(&by_lane[node_of(rule)->lane], rule, lane_entry);
+	LIST_INSERT_HEAD(list_for(node_of(rule)), rule, lane_entry);
 	order_is_current = false;
 	return 0;
 }
@@ -115,13 +121,19 @@ void xr_rules_remove(__u64 id)
 	destroy(find(id));
 }
 
-void xr_rules_remove_qp(const struct xr_lane *lane, __u32 qpn)
+/* Those for one QP; or all, if qpn is 0. */
+static void destroy_listed(struct rule_list *list, __u32 qpn)
 {
-	for (struct rule *next, *rule = LIST_FIRST(&by_lane[lane->number]); rule; rule = next) {
+	for (struct rule *next, *rule = LIST_FIRST(list); rule; rule = next) {
 		next = LIST_NEXT(rule, lane_entry);
 		if (!qpn || node_of(rule)->qpn == qpn)
 			destroy(rule);
 	}
+}
+
+void xr_rules_remove_qp(const struct xr_lane *lane, __u32 qpn)
+{
+	destroy_listed(&operators_by_lane[lane->number], qpn);
 }
 
 void xr_rules_describe(const struct xr_flow_node *node, struct xr_flow_info *info)
@@ -217,8 +229,10 @@ static void tick(void)
 
 static void session_closed(struct xr_session *session)
 {
-	if (session->lane)
-		xr_rules_remove_qp(session->lane, 0);
+	if (!session->lane)
+		return;
+	destroy_listed(&processes_by_lane[session->lane->number], 0);
+	destroy_listed(&operators_by_lane[session->lane->number], 0);
 }
 
 /* A capture ends with its daemon. */

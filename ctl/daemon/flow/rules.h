@@ -21,7 +21,7 @@ const struct xr_flow_node *xr_rules_find(const struct xr_device *device, __u64 i
 
 void xr_rules_remove(__u64 id);
 
-/* Of a lane's rules, those for one QP; or all, if qpn is 0. */
+/* The operator's rules for a QP that has gone. Its process destroys its own. */
 void xr_rules_remove_qp(const struct xr_lane *lane, __u32 qpn);
 
 void xr_rules_describe(const struct xr_flow_node *node, struct xr_flow_info *info);

@@ -161,6 +161,14 @@ restart_daemon() {
 	wait_log client 'ESTABLISHED 0'
 }
 
+@test "a connection in timewait leaves it, though its daemon is killed" {
+	peers_connect
+	kill -s USR1 "$(pid_of client)"
+	wait_log server 'DISCONNECTED 0'
+	restart_daemon a
+	wait_log server TIMEWAIT_EXIT
+}
+
 @test "what is asked while there is no daemon is done by the next" {
 	peers_connect
 	stop xroced-a KILL

@@ -153,11 +153,26 @@ static void every_ephemeral_port_serves_once_for_each_destination(void **state)
 	free(all);
 }
 
+static void a_listener_cannot_widen_onto_another_users_port(void **state)
+{
+	struct cm_binding theirs = binding(ANY4, 80, XR_CM_AFONLY);
+	struct cm_binding ours = binding("::", 80, XR_CM_AFONLY);
+
+	ours.uid = 1;
+	assert_int_equal(cm_ports_bind(&ports, &theirs, 0), 0);
+	assert_int_equal(cm_ports_bind(&ports, &ours, 0), 0);
+	ours.flags = 0;
+	assert_int_equal(cm_ports_listen(&ours), -EADDRINUSE);
+	cm_ports_unbind(&ports, &theirs);
+	cm_ports_unbind(&ports, &ours);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(addresses_that_overlap_cannot_share_a_port),
 		cmocka_unit_test(reuse_takes_both_sides_one_user_and_one_listener),
+		cmocka_unit_test(a_listener_cannot_widen_onto_another_users_port),
 		cmocka_unit_test(a_request_finds_only_a_listener_that_covers_it),
 		cmocka_unit_test(a_bound_port_is_given_a_moment_to_listen),
 		cmocka_unit_test(every_ephemeral_port_serves_once_for_each_destination),

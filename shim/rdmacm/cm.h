@@ -92,6 +92,7 @@ struct cm_id {
 	uint64_t handle;
 	enum id_state state;
 	bool registered; /* the daemon may know it */
+	bool lingers;	 /* between DISCONNECTED and TIMEWAIT_EXIT */
 	uint16_t flags;	 /* enum xr_cm_flags */
 	sa_family_t family;
 	struct xr_cm_addr bound;

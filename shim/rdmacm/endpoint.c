@@ -85,6 +85,15 @@ static struct rdma_cm_id *hand_over(struct cm_id *listener)
 	return &id->rdma;
 }
 
+static int check_listener(const struct cm_id *id)
+{
+	if (!id->synchronous || id->state < ID_LISTENING)
+		return -EINVAL;
+	if (id->state == ID_LISTENING || !TAILQ_EMPTY(&id->events))
+		return 0;
+	return id->state == ID_REMOVED ? -ENODEV : -EINVAL;
+}
+
 int rdma_get_request(struct rdma_cm_id *listen, struct rdma_cm_id **idp)
 {
 	struct cm_id *listener = cm_id_of(listen);
@@ -93,8 +102,7 @@ int rdma_get_request(struct rdma_cm_id *listen, struct rdma_cm_id **idp)
 	int err;
 
 	cm_lock();
-	if (cm_id_finish(listener,
-			 listener->synchronous && listener->state >= ID_LISTENING ? 0 : -EINVAL))
+	if (cm_id_finish(listener, check_listener(listener)))
 		return -1;
 	if (listen->event->event != RDMA_CM_EVENT_CONNECT_REQUEST)
 		return cm_result(-EINVAL);

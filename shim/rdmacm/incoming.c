@@ -113,6 +113,13 @@ static bool on_disconnected(struct cm_id *id, const struct xr_cm_msg *msg)
 	if (id->state == ID_CLOSED)
 		return false;
 	id->state = id->state == ID_DISCONNECTING ? ID_CLOSED : ID_DISCONNECTED;
+	id->lingers = true;
+	return true;
+}
+
+static bool on_timewait_exit(struct cm_id *id, const struct xr_cm_msg *msg)
+{
+	id->lingers = false;
 	return true;
 }
 
@@ -139,6 +146,7 @@ static const struct {
 	[RDMA_CM_EVENT_ESTABLISHED] = { on_established },
 	[RDMA_CM_EVENT_DISCONNECTED] = { on_disconnected },
 	[RDMA_CM_EVENT_DEVICE_REMOVAL] = { on_removal },
+	[RDMA_CM_EVENT_TIMEWAIT_EXIT] = { on_timewait_exit },
 };
 
 static struct cm_event *event_of(struct cm_id *id, const struct xr_cm_msg *msg)

@@ -88,6 +88,9 @@ void cm_id_restore(struct cm_id *id, bool give_up)
 	id->registered = false;
 	if (give_up)
 		fail_waiting(id);
+	/* The next daemon is not told of a connection that has ended. */
+	if (id->lingers && id->state != ID_REMOVED)
+		cm_id_fail(id, RDMA_CM_EVENT_TIMEWAIT_EXIT, 0);
 	register_again(id);
 	resume(id);
 }

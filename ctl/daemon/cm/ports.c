@@ -146,7 +146,8 @@ int cm_ports_listen(struct cm_binding *binding)
 	const struct cm_binding *other;
 
 	LIST_FOREACH(other, &binding->port->bindings, link)
-		if (other != binding && other->listening && overlap(other, binding))
+		if (other != binding && (other->listening || other->uid != binding->uid) &&
+		    overlap(other, binding))
 			return -EADDRINUSE;
 	binding->listening = true;
 	binding->port->expected_until = 0;

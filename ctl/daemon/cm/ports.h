@@ -39,7 +39,7 @@ struct cm_binding {
 int cm_ports_bind(struct cm_ports *ports, struct cm_binding *binding, uint32_t random);
 void cm_ports_unbind(struct cm_ports *ports, struct cm_binding *binding);
 
-/* -EADDRINUSE if the binding shares its address and port with another that listens. */
+/* -EADDRINUSE if the binding shares its address and port with a listener or another user. */
 int cm_ports_listen(struct cm_binding *binding);
 
 /* Who listens for a request to that address, if anyone. */

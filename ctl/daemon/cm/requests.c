@@ -11,16 +11,18 @@
 
 static int serve_listen(struct cm_id *id, const struct xr_cm_msg *msg)
 {
+	const uint16_t flags = id->binding.flags;
 	int err;
 
 	if (!id->binding.port || id->route)
 		return -EINVAL;
 	/* The option may be set after the bind. */
 	if (!id->binding.listening)
-		id->binding.flags =
-			(id->binding.flags & ~XR_CM_AFONLY) | (msg->flags & XR_CM_AFONLY);
+		id->binding.flags = (flags & ~XR_CM_AFONLY) | (msg->flags & XR_CM_AFONLY);
 	err = cm_ports_listen(&id->binding);
-	if (!err)
+	if (err)
+		id->binding.flags = flags;
+	else
 		id->backlog = MIN(MAX(msg->backlog, 1), XR_CM_BACKLOG_MAX);
 	return err;
 }

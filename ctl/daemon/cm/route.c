@@ -50,28 +50,6 @@ static void set_status(struct cm_route *route, int status)
 	cm_route_put(route);
 }
 
-static void on_hop(struct xr_hop_watch *watch, const struct xr_hop_state *state)
-{
-	struct cm_route *route = container_of(watch, struct cm_route, watch);
-
-	if (!state->status) {
-		route->hop.info = state->info;
-		cm_qp1_update_hop(route->agent->qp1, &route->hop);
-	}
-	set_status(route, state->status);
-	cm_flush();
-}
-
-static int follow(struct cm_route *route, int sgid_index)
-{
-	struct xr_hop_key key = { .dgid = route->key.remote, .sgid_index = sgid_index };
-
-	route->sgid_index = sgid_index;
-	route->status = -EINPROGRESS;
-	route->watch.changed = on_hop;
-	return xr_hop_watch(&route->watch, route->agent->device, &key);
-}
-
 static void route_free(struct cm_route *route)
 {
 	route->status = -ECANCELED;
@@ -88,16 +66,40 @@ static bool can_free(const struct cm_route *route)
 	return route && !route->peer.refs && LIST_EMPTY(&route->hop.paths);
 }
 
+static void on_hop(struct xr_hop_watch *watch, const struct xr_hop_state *state)
+{
+	struct cm_route *route = container_of(watch, struct cm_route, watch);
+	const bool stranger = route->stranger;
+
+	if (!state->status) {
+		route->hop.info = state->info;
+		cm_qp1_update_hop(route->agent->qp1, &route->hop);
+	}
+	set_status(route, state->status);
+	/* A watched neighbour is probed for ever, and this one no longer counts to a limit. */
+	if (stranger && route->status && can_free(route))
+		route_free(route);
+	cm_flush();
+}
+
+static int follow(struct cm_route *route, int sgid_index)
+{
+	struct xr_hop_key key = { .dgid = route->key.remote, .sgid_index = sgid_index };
+
+	route->sgid_index = sgid_index;
+	route->status = -EINPROGRESS;
+	route->watch.changed = on_hop;
+	return xr_hop_watch(&route->watch, route->agent->device, &key);
+}
+
 static struct cm_route *route_create(struct cm_agent *agent, const struct cm_route_key *key,
 				     int sgid_index)
 {
 	struct cm_route *route;
 
-	if (HASH_COUNT(agent->routes) == CM_ROUTES_MAX) {
-		if (!can_free(TAILQ_FIRST(&agent->unused)))
-			return NULL;
+	/* The quota of ids bounds those in use. To refuse here would let one user shut out all. */
+	if (HASH_COUNT(agent->routes) >= CM_ROUTES_MAX && can_free(TAILQ_FIRST(&agent->unused)))
 		route_free(TAILQ_FIRST(&agent->unused));
-	}
 	route = calloc(1, sizeof(*route));
 	if (!route)
 		return NULL;

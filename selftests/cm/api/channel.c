@@ -159,6 +159,20 @@ static void a_child_of_a_fork_leaves_its_parent_alone(void **state)
 	expect(servers, EVENT(REJECTED));
 }
 
+static void a_child_does_not_wait_on_its_parents_listener(void **state)
+{
+	struct rdma_cm_id *listener = new_id(NULL, RDMA_PS_TCP), *id;
+	int status;
+
+	assert_ok(rdma_bind_addr(listener, address(OWN4, 0)));
+	assert_ok(rdma_listen(listener, 1));
+	if (!fork())
+		_exit(!rdma_get_request(listener, &id) || errno != ENODEV);
+	wait(&status);
+	assert_int_equal(status, 0);
+	assert_ok(rdma_destroy_id(listener));
+}
+
 int run_channel_tests(void)
 {
 	const struct CMUnitTest channels[] = {
@@ -170,6 +184,7 @@ int run_channel_tests(void)
 		RIG_TEST(requests_past_the_backlog_come_later),
 		RIG_TEST(a_server_may_listen_again_a_moment_late),
 		RIG_TEST(a_child_of_a_fork_leaves_its_parent_alone),
+		RIG_TEST(a_child_does_not_wait_on_its_parents_listener),
 	};
 
 	return cmocka_run_group_tests(channels, NULL, NULL);

@@ -6,11 +6,15 @@ memory_kib() {
 	awk '/^(RssAnon|VmSwap):/ { sum += $2 } END { print sum }' "/proc/$(pid_of "$1")/status"
 }
 
-# descriptors NAME
+# descriptors NAME: but for the pool of eight UDP sockets, which fills as source ports are used.
 descriptors() {
-	local open=("/proc/$(pid_of "$1")"/fd/*)
+	local proc
+	proc=/proc/$(pid_of "$1")
 
-	echo "${#open[@]}"
+	find "$proc/fd" -type l -printf '%l\n' | awk '
+		FILENAME != "-" { udp["socket:[" $10 "]"]; next }
+		!($0 in udp) || ++pooled > 8 { count++ }
+		END { print count }' "$proc/net/udp" -
 }
 
 # map_entries HOST: those in use, in the maps of lanes, QPNs, GIDs and joins.

@@ -3,7 +3,7 @@
 CLANG ?= clang
 BPFTOOL ?= $(shell PATH="$$PATH:/usr/sbin" command -v bpftool)
 # The host's <asm/swab.h> would swap bytes with the host's instructions.
-BPF_CPPFLAGS := -I. -Iinclude -idirafter /usr/include/$(shell $(CC) -print-multiarch) \
+BPF_CPPFLAGS := -I. -Iinclude -idirafter /usr/include/$(shell $(CC) -print-multiarch 2>/dev/null) \
 	$(foreach bits,16 32 64,-D__HAVE_BUILTIN_BSWAP$(bits)__)
 BPF_CFLAGS := -target bpf -mcpu=v3 -std=gnu11 -O2 -g -fno-strict-aliasing \
 	-fdebug-prefix-map=$(CURDIR)=. $(filter-out -Wmissing-prototypes,$(WARNINGS))

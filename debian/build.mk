@@ -7,5 +7,5 @@ deb:
 	$(call install_packages,deb)
 	mkdir -p $(O)
 	env -u MAKEFLAGS -u MAKELEVEL XR_OUTPUT=$(O) DEB_RULES_REQUIRES_ROOT=no \
-		DEB_BUILD_OPTIONS="$$DEB_BUILD_OPTIONS parallel=$$(nproc)" \
+		DEB_BUILD_OPTIONS="parallel=$$(nproc)$${DEB_BUILD_OPTIONS:+ $$DEB_BUILD_OPTIONS}" \
 		sh -c 'dh_clean && debian/rules binary && dh_clean'

@@ -5,7 +5,8 @@ load ../lib/test
 
 @test "gid, doctor and monitor cope with bonds and VLANs" {
 	run -0 "$ROOT/selftests/vm/vmrun" -c 1 -T 1200 env XROCE_BUILD="$BUILD" XROCE_PATIENCE=6 \
-		bats --tap --filter 'VLAN|bond' "$ROOT"/selftests/{gid,doctor,monitor}.bats
+		"$BATS_ROOT/bin/bats" --tap --filter 'VLAN|bond' \
+		"$ROOT"/selftests/{gid,doctor,monitor}.bats
 	assert_line --regexp '^ok 3 '
 	refute_output --partial '# skip'
 }

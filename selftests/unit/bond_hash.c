@@ -56,8 +56,9 @@ static void with_all_slaves_any_failure_moves_only_that_slaves_flows(void **stat
 			assert_true(usable >> slave & 1);
 			for (__u32 failed = 0; failed < SLAVES; failed++)
 				if (failed != slave)
-					assert_int_equal(slave_of_all(usable & ~(1U << failed), hash),
-							 slave);
+					assert_int_equal(
+						slave_of_all(usable & ~(1U << failed), hash),
+						slave);
 		}
 	}
 }

@@ -34,8 +34,8 @@ static void transfer_start(const char *server, const char *options)
 {
 	char command[256];
 
-	snprintf(command, sizeof(command), "exec nice " RDMACTL "run --direct " TRAFFIC "%s >/dev/null",
-		 options);
+	snprintf(command, sizeof(command),
+		 "exec nice " RDMACTL "run --direct " TRAFFIC "%s >/dev/null", options);
 	sides[0] = rig_spawn(false, command);
 	eventually(host_try("grep -q ' 0A ' /proc/self/net/tcp6"));
 	snprintf(command, sizeof(command),

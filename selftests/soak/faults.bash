@@ -91,5 +91,6 @@ host_repair() {
 	ip_on "$1" address replace "$2/24" dev eth0
 	[[ $(query "$1" length link show) == 1 ]] || device_add "$1"
 	wait_until 10 port_is_ready "$1" "$2"
-	on "$1" ping -q -c 1 -w 10 "$A4" >/dev/null
+	# The first may join a resolution that began while the link was down, and fail with it.
+	wait_until 20 on "$1" ping -q -c 1 -w 5 "$A4" >/dev/null
 }

@@ -135,7 +135,7 @@ static void dequeue(struct cm_event *event)
 
 	TAILQ_REMOVE(&channel->events, event, channel_link);
 	if (!channel->unsignalled)
-		preadv2(channel->rdma.fd, &iov, 1, -1, RWF_NOWAIT);
+		(void)!preadv2(channel->rdma.fd, &iov, 1, -1, RWF_NOWAIT);
 	else if (!--channel->unsignalled)
 		LIST_REMOVE(channel, signal_link);
 }

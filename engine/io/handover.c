@@ -40,7 +40,7 @@ void xr_handover_set_timer(struct xr_engine *engine, uint64_t when, uint64_t int
 		.it_value = to_timespec(when == XR_NEVER ? 0 : MAX(when, 1)),
 	};
 
-	handover->timer_at = when;
+	WRITE_ONCE(handover->timer_at, when);
 	WRITE_ONCE(handover->ticking, interval);
 	timerfd_settime(handover->timer_fd, TFD_TIMER_ABSTIME, &spec, NULL);
 }
@@ -139,8 +139,8 @@ void xr_handover_arm(struct xr_engine *engine, bool armed)
 	engine->handover.polls = 0;
 	WRITE_ONCE(engine->handover.armed, armed);
 	if (!engine->handover.timer_at)
-		engine->handover.timer_at =
-			1; /* a wake-up that found us disarmed was for nothing */
+		WRITE_ONCE(engine->handover.timer_at,
+			   1); /* a wake-up that found us disarmed was for nothing */
 	control_all(engine, EPOLL_CTL_MOD);
 }
 

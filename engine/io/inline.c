@@ -2,6 +2,7 @@
 /* Driving the transport from the application's own calls. */
 #include <poll.h>
 #include <sched.h>
+#include <sys/param.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -24,7 +25,31 @@
 #define CONTENDED_NS (200 * XR_MSEC)
 #define NAP_NS (100 * XR_USEC)
 
+#define TRUST_DIVISOR 4
+#define PUT_OFF_MAX_NS (5 * XR_MSEC)
+
 #define GATHER_POSTS_MAX 256
+
+static bool tick_is_near(const struct xr_handover *handover, uint64_t now)
+{
+	return now + XR_TICK_NS / 4 > READ_ONCE(handover->timer_at);
+}
+
+/*
+ * A tick would take the CPU from a polling application for longer than a round trip, only to find
+ * it there. So it puts the tick off itself, at moments when it has nothing to do but wait, and for
+ * longer as it proves that it stays.
+ */
+static void put_off_tick(struct xr_engine *engine, uint64_t now)
+{
+	const struct xr_handover *handover = &engine->handover;
+	const uint64_t trust = (now - MIN(now, handover->disarmed_at)) / TRUST_DIVISOR;
+
+	if (!handover->armed && !handover->has_driver && tick_is_near(handover, now) &&
+	    !engine->inert)
+		xr_handover_set_timer(engine, now + MIN(XR_TICK_NS + trust, PUT_OFF_MAX_NS),
+				      XR_TICK_NS);
+}
 
 static void drive(struct xr_engine *engine, uint64_t now)
 {
@@ -100,7 +125,8 @@ static bool poll_is_idle(struct xr_engine *engine, uint64_t now)
 	struct xr_handover *handover = &engine->handover;
 
 	if (READ_ONCE(handover->armed) || now >= READ_ONCE(handover->deadline) ||
-	    xr_handover_pending(engine))
+	    xr_handover_pending(engine) ||
+	    (tick_is_near(handover, now) && !READ_ONCE(handover->has_driver)))
 		return false;
 	if (now > READ_ONCE(handover->last_call) + SPIN_GAP_NS)
 		WRITE_ONCE(handover->yield_at, now + YIELD_AFTER_NS);
@@ -123,6 +149,7 @@ static void note_poll(struct xr_engine *engine, uint64_t now)
 	if (++handover->polls < needed)
 		return;
 	handover->app_sleeps = false;
+	handover->disarmed_at = now;
 	WRITE_ONCE(handover->last_call, now);
 	xr_handover_arm(engine, false);
 }
@@ -144,6 +171,8 @@ int xr_engine_poll_cq(struct xr_engine *engine, struct xr_cq *cq, int max, struc
 	count = xr_cq_poll(cq, max, wc, extra);
 	if (count)
 		xr_handover_departure(engine);
+	else if (empty)
+		put_off_tick(engine, now);
 	xr_engine_unlock(engine);
 	return count;
 }

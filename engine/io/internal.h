@@ -27,21 +27,22 @@ struct xr_handover {
 	uint64_t last_call;
 	uint64_t yield_at;
 	uint64_t contended_until;
+	uint64_t timer_at;
+	bool has_driver; /* a thread sleeps on the sockets in xr_engine_wait() */
 	bool armed;
 	bool ticking;
 
 	bool thread_busy; /* it is awake, and will set its own timer */
 	bool active;	  /* frames have come since the last tick */
 	bool app_sleeps;  /* it has asked for a completion event, and waits outside the library */
-	bool has_driver;  /* a thread sleeps on the sockets in xr_engine_wait() */
 	uint32_t bystanders; /* others sleep there */
 	uint32_t wait_credit;
 	uint32_t polls; /* since the sockets were armed */
 	uint32_t eager; /* turns left */
 	uint32_t eager_turns;
 	uint64_t eager_ended_at;
+	uint64_t disarmed_at; /* since when the application has been polling */
 	uint32_t gathered;
-	uint64_t timer_at;
 	int epoll_fd;
 	int timer_fd;
 };

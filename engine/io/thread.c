@@ -94,7 +94,7 @@ static void take_over(struct xr_engine *engine, bool expired)
 	const uint64_t now = xr_clock_ns();
 
 	if (expired)
-		handover->timer_at = handover->ticking ? now + XR_TICK_NS : XR_NEVER;
+		WRITE_ONCE(handover->timer_at, handover->ticking ? now + XR_TICK_NS : XR_NEVER);
 	if (app_is_driving(handover, now))
 		return;
 	if (!handover->armed && !handover->has_driver) {

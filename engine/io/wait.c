@@ -30,7 +30,7 @@ struct waiter {
 static void stop_sleeping(struct waiter *waiter)
 {
 	if (waiter->drives)
-		waiter->engine->handover.has_driver = false;
+		WRITE_ONCE(waiter->engine->handover.has_driver, false);
 	else
 		waiter->engine->handover.bystanders--;
 }
@@ -80,7 +80,7 @@ static int sleep_on(struct waiter *waiter, int fd)
 	polled[0] = (struct pollfd){ fd, POLLIN };
 	if (waiter->drives) {
 		count += xr_handover_pollfds(engine, polled + 1);
-		engine->handover.has_driver = true;
+		WRITE_ONCE(engine->handover.has_driver, true);
 		engine->handover.app_sleeps = false;
 		xr_handover_arm(engine, false);
 	} else {
@@ -119,6 +119,7 @@ int xr_engine_wait(struct xr_engine *engine, int fd, bool (*ready)(void *arg), v
 		waiter.drives &= READ_ONCE(handover->last_call) <= now;
 	}
 	WRITE_ONCE(handover->last_call, xr_clock_ns());
+	handover->disarmed_at = READ_ONCE(handover->last_call);
 	handover->wait_credit = handover->eager ? 0 : WAIT_CREDIT;
 	if (handover->bystanders && !handover->has_driver)
 		xr_handover_arm(engine, true);

@@ -152,16 +152,17 @@ static uint32_t random_word(struct xr_host *host)
 
 int xr_port_create(struct xr_status *status, struct xr_port **portp)
 {
-	struct xr_port *port = xr_map(sizeof(*port), -1, 0);
+	struct xr_port *port = calloc(1, sizeof(*port));
 
 	if (!port)
 		return -ENOMEM;
 	port->host = (struct xr_host){ frame_open,  frame_send, xr_route_free_path,
 				       queue_alloc, queue_free, random_word };
 	port->counters = &status->counters;
+	port->loop = xr_map(XR_LOOP_BYTES, -1, 0);
 	port->udp = xr_udp_create();
 	port->core = xr_core_create(&port->host, status);
-	if (!port->udp || !port->core) {
+	if (!port->loop || !port->udp || !port->core) {
 		xr_port_destroy(port);
 		return -ENOMEM;
 	}
@@ -203,7 +204,9 @@ void xr_port_destroy(struct xr_port *port)
 	}
 	if (port->core)
 		xr_core_destroy(port->core);
-	munmap(port, sizeof(*port));
+	if (port->loop)
+		munmap(port->loop, XR_LOOP_BYTES);
+	free(port);
 }
 
 struct xr_core *xr_port_core(const struct xr_port *port)

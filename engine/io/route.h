@@ -59,8 +59,8 @@ struct xr_port {
 	uint32_t loop_read;
 	uint32_t loop_written;
 	bool loop_in_use;
+	uint8_t *loop; /* XR_LOOP_BYTES */
 	uint8_t nowhere[XR_IP_MTU_MAX];
-	uint8_t loop[XR_LOOP_BYTES];
 };
 
 /* The sockets have changed: choose again for every path. */

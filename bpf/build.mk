@@ -11,7 +11,7 @@ SKELETONS := $(patsubst %,$(O)/gen/%.skel.h,hook lane drops)
 
 all: $(O)/lib/xroce/xroce.bpf.o
 
-$(O)/obj/bpf/%.bpf.o: bpf/%.bpf.c
+$(O)/obj/%.bpf.o: %.bpf.c
 	$(call announce,BPF)
 	$(CLANG) $(BPF_CPPFLAGS) $(BPF_CFLAGS) -MMD -MP -c -o $@ $<
 

@@ -4,7 +4,7 @@
 
 /* 4 ms. A shorter ACK timeout would fail a QP whose peer has merely been preempted. */
 #define TIMEOUT_MIN 10
-#define PROBE_INTERVAL_MAX (4 * XR_SEC)
+#define PROBE_INTERVAL_MAX (120 * XR_SEC)
 #define RNR_RETRY_FOREVER 7
 #define GOLDEN_RATIO 0x9e3779b97f4a7c15ULL
 
@@ -226,10 +226,8 @@ void xr_recovery_expire(struct xr_qp *qp)
 			xr_recovery_probe(qp);
 		}
 		/* With no ACK timeout the probes go on for ever, so their interval must not. */
-		if (!qp->attr.timeout && now - req->quiet_since > PROBE_INTERVAL_MAX) {
+		if (!qp->attr.timeout && now - req->quiet_since > PROBE_INTERVAL_MAX)
 			req->quiet_since = now;
-			req->probes -= !!req->probes;
-		}
 		while (now >= probe_at(qp))
 			req->probes++;
 		set_timer(qp);

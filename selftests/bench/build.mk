@@ -11,10 +11,6 @@ BENCH := $(O)/selftests/bench
 BENCH_PROGRAMS += $(addprefix $(BENCH)/,floor objects writers)
 BENCH_OBJ := $(O)/obj/selftests/bench
 
-$(BENCH_OBJ)/floor.bpf.o: selftests/bench/floor.bpf.c
-	$(call announce,BPF)
-	$(CLANG) $(BPF_CPPFLAGS) $(BPF_CFLAGS) -c -o $@ $<
-
 $(O)/gen/floor.skel.h: $(BENCH_OBJ)/floor.bpf.o
 	$(call announce,GEN)
 	$(BPFTOOL) gen skeleton $< name floor_bpf > $@

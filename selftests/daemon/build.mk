@@ -14,6 +14,6 @@ $(DAEMON_TESTS)/xroced: $(O)/obj/selftests/daemon/scarce.o $(DAEMON_OBJECTS) $(L
 
 SCARCE_FLAGS := -Wl,--wrap=malloc,--wrap=calloc,--wrap=reallocarray
 
-$(DAEMON_TESTS)/stranger.bpf.o: selftests/daemon/stranger.bpf.c
-	$(call announce,BPF)
-	$(CLANG) $(BPF_CPPFLAGS) $(BPF_CFLAGS) -c -o $@ $<
+$(DAEMON_TESTS)/stranger.bpf.o: $(O)/obj/selftests/daemon/stranger.bpf.o
+	$(call announce,COPY)
+	cp $< $@

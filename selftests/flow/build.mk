@@ -13,10 +13,6 @@ $(FLOW_TESTS)/rules $(FLOW_TESTS)/rawqp $(FLOW_TESTS)/drain: $(FLOW_TESTS)/%: $(
 		$(FLOW_OBJ)/endpoint.o $(FLOW_OBJ)/model.o
 	$(call link,-lcmocka -libverbs)
 
-$(FLOW_OBJ)/%.bpf.o: selftests/flow/%.bpf.c
-	$(call announce,BPF)
-	$(CLANG) $(BPF_CPPFLAGS) $(BPF_CFLAGS) -MMD -MP -c -o $@ $<
-
 $(O)/gen/bare_hook.skel.h $(O)/gen/flood.skel.h: $(O)/gen/%.skel.h: $(FLOW_OBJ)/%.bpf.o
 	$(call announce,GEN)
 	$(BPFTOOL) gen skeleton $< name $*_bpf > $@

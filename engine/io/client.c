@@ -118,9 +118,9 @@ static void remove_device(struct xr_engine *engine)
 	announce(engine, IBV_EVENT_DEVICE_FATAL);
 	xr_core_fail_all(engine->core);
 	xr_port_flush(engine->port);
-	xr_handover_unregister(engine);
+	xr_handover_arm(engine, false);
 	xr_port_close(engine->port);
-	xr_handover_register(engine);
+	xr_handover_arm(engine, true);
 	xr_engine_unlock(engine);
 }
 

@@ -120,40 +120,28 @@ unsigned int xr_handover_pollfds(const struct xr_engine *engine, struct pollfd *
 	return count;
 }
 
-static void control_all(struct xr_engine *engine, int op)
-{
-	int fds[XR_WAIT_FDS_MAX];
-
-	for (unsigned int i = list_fds(engine, fds); i--;) {
-		struct epoll_event event = { engine->handover.armed ? EPOLLIN : 0,
-					     { .fd = fds[i] } };
-
-		epoll_ctl(engine->handover.epoll_fd, op, fds[i], &event);
-	}
-}
-
+/* A socket that is in the set at all costs its sender a lock for every frame, so it is taken out.
+ */
 void xr_handover_arm(struct xr_engine *engine, bool armed)
 {
-	if (engine->handover.armed == armed || engine->inert)
+	struct xr_handover *handover = &engine->handover;
+	int fds[XR_WAIT_FDS_MAX];
+
+	if (handover->armed == armed || engine->inert)
 		return;
-	engine->handover.polls = 0;
-	WRITE_ONCE(engine->handover.armed, armed);
-	if (!engine->handover.timer_at)
-		WRITE_ONCE(engine->handover.timer_at,
-			   1); /* a wake-up that found us disarmed was for nothing */
-	control_all(engine, EPOLL_CTL_MOD);
-}
+	handover->polls = 0;
+	WRITE_ONCE(handover->armed, armed);
+	/* A wake-up that was on its way may find nothing to do, so it does not stand for the next.
+	 */
+	if (!handover->timer_at)
+		WRITE_ONCE(handover->timer_at, 1);
 
-void xr_handover_unregister(struct xr_engine *engine)
-{
-	control_all(engine, EPOLL_CTL_DEL);
-}
+	for (unsigned int i = list_fds(engine, fds); i--;) {
+		struct epoll_event event = { EPOLLIN, { .fd = fds[i] } };
 
-/* A thread that is asleep on the old sockets does not see the new, so the progress thread must. */
-void xr_handover_register(struct xr_engine *engine)
-{
-	WRITE_ONCE(engine->handover.armed, true);
-	control_all(engine, EPOLL_CTL_ADD);
+		epoll_ctl(handover->epoll_fd, armed ? EPOLL_CTL_ADD : EPOLL_CTL_DEL, fds[i],
+			  &event);
+	}
 }
 
 void xr_handover_stalled(struct xr_engine *engine, uint64_t now)
@@ -216,12 +204,12 @@ int xr_engine_add_source(struct xr_engine *engine, struct xr_source *source,
 	} else if (engine->source_count == XR_SOURCES_MAX) {
 		err = -ENOSPC;
 	} else {
-		xr_handover_unregister(engine);
+		xr_handover_arm(engine, false);
 		engine->sources[engine->source_count] = source;
 		engine->releases[engine->source_count] = release;
 		/* Orders the slot before the count, for xr_handover_pending(). */
 		__atomic_store_n(&engine->source_count, engine->source_count + 1, __ATOMIC_RELEASE);
-		xr_handover_register(engine);
+		xr_handover_arm(engine, true);
 	}
 	xr_engine_unlock(engine);
 	return err;

@@ -105,12 +105,8 @@ unsigned int xr_handover_pollfds(const struct xr_engine *engine, struct pollfd *
 /* The application may be leaving: with something to do, or with requests unsent. */
 void xr_handover_departure(struct xr_engine *engine);
 
-/* Let the thread sleep on the sockets, or keep it off them. */
+/* Let the thread sleep on the sockets, or keep it off them, as it must be while they change. */
 void xr_handover_arm(struct xr_engine *engine, bool armed);
-
-/* Bracket any change to the sockets or the sources. */
-void xr_handover_unregister(struct xr_engine *engine);
-void xr_handover_register(struct xr_engine *engine);
 
 /* The thread has found work that the application left waiting. */
 void xr_handover_stalled(struct xr_engine *engine, uint64_t now);

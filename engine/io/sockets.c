@@ -23,9 +23,9 @@ static int fetch(struct xr_engine *engine, uint16_t op, add_fn *add, char *error
 		while (reply.fd_count)
 			close(fds[--reply.fd_count]);
 	} else {
-		xr_handover_unregister(engine);
+		xr_handover_arm(engine, false);
 		err = add(engine->port, &info, fds);
-		xr_handover_register(engine);
+		xr_handover_arm(engine, true);
 	}
 	xr_engine_unlock(engine);
 	if (err && error)
@@ -48,9 +48,9 @@ int xr_sockets_need_lane(struct xr_engine *engine)
 void xr_sockets_release_direct(struct xr_engine *engine)
 {
 	xr_engine_lock(engine);
-	xr_handover_unregister(engine);
+	xr_handover_arm(engine, false);
 	xr_port_drop_direct(engine->port);
-	xr_handover_register(engine);
+	xr_handover_arm(engine, true);
 	xr_engine_unlock(engine);
 	engine->has_direct = false;
 	xr_engine_call(engine, XR_CTL_DIRECT_RELEASE, NULL, NULL, NULL);

@@ -18,14 +18,16 @@ endif
 # $(call objects,FOLDER...): an object for each C file there.
 objects = $(patsubst %.c,$(O)/obj/%.o,$(wildcard $(addsuffix /*.c,$1)))
 announce = printf '  %-6s %s\n' $1 $@; mkdir -p $(@D)
+# $(call compile,FLAGS): the target, from its C file.
+compile = $(call announce,CC); \
+	$(CC) $(XR_CPPFLAGS) $(CPPFLAGS) $(XR_CFLAGS) $(CFLAGS) $1 -MMD -MP -c -o $@ $<
 # $(call link,ARGUMENTS): the target, from the objects and archives among its prerequisites.
 link = $(call announce,LD); $(CC) $(CFLAGS) $(LDFLAGS) -pthread -o $@ $(filter %.o,$^) $(filter %.a,$^) $1
 
 all:
 
 $(O)/obj/%.o: %.c
-	$(call announce,CC)
-	$(CC) $(XR_CPPFLAGS) $(CPPFLAGS) $(XR_CFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
+	$(call compile)
 
 $(O)/obj/%.a:
 	$(call announce,AR)

@@ -6,11 +6,20 @@ LIBIBVERBS := $(O)/lib/xroce/libibverbs.so.1
 LIBIBVERBS_FLAGS := -shared -Wl,-soname,libibverbs.so.1 -Wl,-z,nodelete -Wl,-z,defs \
 	-Wl,-Bsymbolic-functions -Wl,--version-script=shim/verbs/libibverbs.map
 
+# The fast path crosses many small files. Only this library is optimized across them, from objects of
+# its own, and not where CFLAGS on the command line ask for a special build.
+LTO := $(if $(findstring command,$(origin CFLAGS)),,-flto=auto)
+LTO_OBJECTS := $(patsubst $(O)/obj/%,$(O)/obj/$(if $(LTO),lto/)%, \
+	$(filter-out %/refusals.o,$(call objects,shim/verbs engine/core engine/io)))
+
+$(O)/obj/lto/%.o: %.c
+	$(call compile,$(LTO))
+
 # Link-time optimization would part the .symver directives from their targets.
 $(O)/obj/shim/verbs/refusals.o: override CFLAGS += -fno-lto
 
-$(LIBIBVERBS): $(call objects,shim/verbs) $(ENGINE) shim/verbs/libibverbs.map
-	$(call link,$(LIBIBVERBS_FLAGS) $(ENGINE_LIBS))
+$(LIBIBVERBS): $(LTO_OBJECTS) $(O)/obj/shim/verbs/refusals.o shim/verbs/libibverbs.map
+	$(call link,$(LTO) $(LIBIBVERBS_FLAGS) $(ENGINE_LIBS))
 
 $(basename $(LIBIBVERBS)): $(LIBIBVERBS)
 	ln -sf $(<F) $@

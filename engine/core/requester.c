@@ -385,7 +385,9 @@ bool xr_requester_transmit(struct xr_qp *qp)
 	return turn.link_busy || qp->budget <= 0;
 }
 
-bool xr_qp_may_gather(const struct xr_qp *qp)
+bool xr_qp_may_gather(const struct xr_qp *qp, bool in_burst)
 {
-	return qp->peer && qp->peer->unacked >= 2 && qp->sq.backlog < TRAIN_SWITCH_BYTES;
+	if (qp->sq.backlog >= TRAIN_SWITCH_BYTES)
+		return false;
+	return qp->type == IBV_QPT_RC ? qp->peer && qp->peer->unacked >= 2 : in_burst;
 }

@@ -158,10 +158,11 @@ int xr_qp_post_send(struct xr_qp *qp, struct ibv_send_wr *wr, struct ibv_send_wr
 int xr_qp_post_recv(struct xr_qp *qp, struct ibv_recv_wr *wr, struct ibv_recv_wr **bad);
 
 /*
- * Whether what was just posted may wait for company, because enough is in flight to the peer and
- * too little is queued to be worth a system call.
+ * Whether what was just posted may wait for company: too little is queued to be worth a system
+ * call, and enough is in flight to the peer. A QP that has no ACKs takes the caller's word for
+ * that.
  */
-bool xr_qp_may_gather(const struct xr_qp *qp);
+bool xr_qp_may_gather(const struct xr_qp *qp, bool in_burst);
 
 /*
  * Multicast. A datagram to QPN 0xffffff goes once to each UD QP that is attached to its

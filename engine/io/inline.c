@@ -65,8 +65,11 @@ static void drive(struct xr_engine *engine, uint64_t now)
 static bool gather(struct xr_engine *engine, const struct xr_qp *qp)
 {
 	struct xr_handover *handover = &engine->handover;
+	const bool polls = !handover->armed && !handover->eager && !handover->has_driver;
+	const uint32_t posts = READ_ONCE(handover->posts);
 
-	if (!xr_qp_may_gather(qp) || ++handover->gathered == GATHER_POSTS_MAX)
+	WRITE_ONCE(handover->posts, posts + 1);
+	if (!xr_qp_may_gather(qp, posts >= 2 && polls) || ++handover->gathered == GATHER_POSTS_MAX)
 		return false;
 	xr_handover_departure(engine);
 	return true;
@@ -161,6 +164,7 @@ int xr_engine_poll_cq(struct xr_engine *engine, struct xr_cq *cq, int max, struc
 	const uint64_t now = empty ? xr_clock_ns() : 0;
 	int count;
 
+	WRITE_ONCE(engine->handover.posts, 0);
 	if (empty && poll_is_idle(engine, now))
 		return 0;
 	xr_engine_lock(engine);

@@ -22,11 +22,12 @@ struct xr_spin {
 
 /* Who watches the sockets: the application, or the progress thread. See handover.c. */
 struct xr_handover {
-	/* These are also read without the lock, and the three after the first written. */
+	/* These are also read without the lock, and the four after the first written. */
 	uint64_t deadline;
 	uint64_t last_call;
 	uint64_t yield_at;
 	uint64_t contended_until;
+	uint32_t posts; /* since the last poll */
 	uint64_t timer_at;
 	bool has_driver; /* a thread sleeps on the sockets in xr_engine_wait() */
 	bool armed;

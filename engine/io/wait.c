@@ -120,6 +120,7 @@ int xr_engine_wait(struct xr_engine *engine, int fd, bool (*ready)(void *arg), v
 	}
 	WRITE_ONCE(handover->last_call, xr_clock_ns());
 	handover->disarmed_at = READ_ONCE(handover->last_call);
+	WRITE_ONCE(handover->posts, 0);
 	handover->wait_credit = handover->eager ? 0 : WAIT_CREDIT;
 	if (handover->bystanders && !handover->has_driver)
 		xr_handover_arm(engine, true);

@@ -60,7 +60,7 @@ usual_runs() {
 }
 
 # every_size ROUTE 4|6 MTU PROGRAM...: perftest spends ten seconds of each run on measuring the
-# clock, so the programs are shared out among the routes.
+# clock, so each route's two tests share the six programs out.
 every_size() {
 	local program
 
@@ -139,6 +139,14 @@ every_size() {
 	usual_runs local 4 1500
 }
 
+@test "pingpongs and perftest: local route, IPv4, MTU 9000" {
+	usual_runs local 4 9000
+}
+
+@test "pingpongs and perftest: local route, IPv6, MTU 1500" {
+	usual_runs local 6 1500
+}
+
 @test "pingpongs and perftest: local route, IPv6, MTU 9000" {
 	usual_runs local 6 9000
 }
@@ -152,13 +160,17 @@ every_size() {
 }
 
 @test "every size to 8 MiB: shared route, IPv6, MTU 1500" {
-	every_size shared 6 1500 ib_send_bw
+	every_size shared 6 1500 ib_send_bw ib_write_lat ib_read_lat
 }
 
 @test "every size to 8 MiB: shared route, IPv4, MTU 9000" {
-	every_size shared 4 9000 ib_write_bw
+	every_size shared 4 9000 ib_send_lat ib_write_bw ib_read_bw
 }
 
 @test "every size to 8 MiB: local route, IPv4, MTU 1500" {
-	every_size local 4 1500 ib_read_bw
+	every_size local 4 1500 ib_send_lat ib_write_bw ib_read_bw
+}
+
+@test "every size to 8 MiB: local route, IPv6, MTU 9000" {
+	every_size local 6 9000 ib_send_bw ib_write_lat ib_read_lat
 }

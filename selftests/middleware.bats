@@ -20,16 +20,16 @@ kernel_bytes() {
 # assert_crossed HOST BYTES: so much came to it from the other host by xroce, while the kernel saw
 # no more than the programs' set-up. No frame holds over 1500 bytes.
 assert_crossed() {
-	local bytes frames faults own_faults
+	local bytes frames faults key_faults
 
-	read -r bytes frames faults own_faults < <(query "$1" '.[0].counters | [.rx_bytes, .rx_direct + .rx_shared,
-		.drop_malformed + .drop_icrc + .remote_access_errors + .invalid_requests,
-		.local_errors] | @tsv' stat show)
+	read -r bytes frames faults key_faults < <(query "$1" '.[0].counters | [.rx_bytes, .rx_direct + .rx_shared,
+		.drop_malformed + .drop_icrc + .invalid_requests,
+		.local_errors + .remote_access_errors] | @tsv' stat show)
 	assert_number "$(kernel_bytes "$1")" '<' $((MIB / 4)) &&
 		assert_number "$bytes" '>=' "$2" &&
 		assert_number "$frames" '>=' $(($2 / 1500)) &&
 		assert_number "$faults" == 0 &&
-		{ [[ $1 == "${UNTIDY-}" ]] || assert_number "$own_faults" == 0; }
+		{ [[ $1 == "${UNTIDY-}" ]] || assert_number "$key_faults" == 0; }
 }
 
 # ucx_run TEST BYTES: twenty messages.
@@ -83,7 +83,8 @@ fio_one_sided() {
 
 # qperf_run TEST...: each must give a figure. qperf has no shorter time than a second.
 qperf_run() {
-	# Its server deregisters its memory with requests still on the QP, which fails those.
+	# Its server deregisters its memory while its QP still has requests, its own or the
+	# client's, and so fails those.
 	UNTIDY=a
 	spawn server verbs a qperf
 	wait_until 10 listening a

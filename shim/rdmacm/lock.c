@@ -1,8 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* The library's lock, and what becomes of the library in the child of a fork. */
-#include <pthread.h>
-
 #include "shim/rdmacm/cm.h"
+#include "shim/verbs/slow_lock.h"
 
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static pthread_cond_t changed = PTHREAD_COND_INITIALIZER;
@@ -10,8 +9,7 @@ static __thread int cancel_state;
 
 void cm_lock(void)
 {
-	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
-	pthread_mutex_lock(&mutex);
+	cancel_state = xr_slow_lock(&mutex);
 }
 
 static void publish(void)
@@ -23,8 +21,7 @@ static void publish(void)
 void cm_unlock(void)
 {
 	publish();
-	pthread_mutex_unlock(&mutex);
-	pthread_setcancelstate(cancel_state, NULL);
+	xr_slow_unlock(&mutex, cancel_state);
 }
 
 void cm_wait(void)

@@ -81,10 +81,21 @@ XR_EXPORT struct ibv_context *ibv_open_device(struct ibv_device *device)
 	return &context->verbs.context;
 }
 
+/* The fork may have caught another thread with an object half made, so none is touched. */
+static void close_inherited(struct xr_context *context)
+{
+	xr_flow_close(context);
+	xr_event_queue_close(&context->async);
+}
+
 XR_EXPORT int ibv_close_device(struct ibv_context *ibv)
 {
 	struct xr_context *context = xr_context(ibv);
 
+	if (xr_event_queue_is_inherited(&context->async)) {
+		close_inherited(context);
+		return 0;
+	}
 	context->closing = true;
 	xr_engine_unwatch(context->engine, &context->watcher);
 	xr_object_destroy_all(context);

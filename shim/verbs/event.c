@@ -7,30 +7,20 @@
 #include <sys/uio.h>
 #include <unistd.h>
 
+#include "shim/verbs/process.h"
+
 struct taker {
 	struct xr_event_queue *queue;
 	void *element;
 	enum ibv_event_type type;
 };
 
-static unsigned int forks;
-
 /* The queue that this thread will look at before it lets go of the lock. */
 static __thread const struct xr_event_queue *awaited;
 
-static void count_fork(void)
-{
-	forks++;
-}
-
-__attribute__((constructor)) static void watch_forks(void)
-{
-	pthread_atfork(NULL, NULL, count_fork);
-}
-
 int xr_event_queue_init(struct xr_event_queue *queue, struct xr_engine *engine)
 {
-	*queue = (struct xr_event_queue){ .engine = engine, .forks = forks };
+	*queue = (struct xr_event_queue){ .engine = engine, .forks = xr_process_forks() };
 	TAILQ_INIT(&queue->events);
 	queue->fd = eventfd(0, EFD_CLOEXEC);
 	return queue->fd < 0 ? -errno : 0;
@@ -43,7 +33,7 @@ void xr_event_queue_close(struct xr_event_queue *queue)
 
 bool xr_event_queue_is_inherited(const struct xr_event_queue *queue)
 {
-	return queue->forks != forks;
+	return queue->forks != xr_process_forks();
 }
 
 /* The lock is held, so this must neither sleep nor be cancelled, whatever the descriptor's mode. */

@@ -23,7 +23,7 @@ struct xr_event_queue {
 	TAILQ_HEAD(, xr_event) events;
 	int fd;
 	bool readable;
-	unsigned int forks; /* that had led to this process when it made the queue */
+	unsigned int forks; /* xr_process_forks() when it was made */
 };
 
 struct xr_event_source {

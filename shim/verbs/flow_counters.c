@@ -34,20 +34,19 @@ static int destroy_counters(struct ibv_counters *ibv)
 static int attach_point(struct ibv_counters *ibv, struct ibv_counter_attach_attr *attr,
 			struct ibv_flow *flow)
 {
-	struct xr_context_flows *flows = xr_context(ibv->context)->flows;
 	struct xr_verbs_counters *counters = to_counters(ibv);
-	int state, ret = 0;
+	int ret = 0;
 
 	if (flow || attr->comp_mask || (unsigned int)attr->counter_desc > IBV_COUNTER_BYTES)
 		return xr_as_errno(-EOPNOTSUPP);
-	state = xr_steering_lock(flows);
+	xr_process_lock();
 	if (!LIST_EMPTY(&counters->rules))
 		ret = -EBUSY;
 	else if (counters->point_count == XR_COUNTER_POINTS_MAX)
 		ret = -ENOMEM;
 	else
 		counters->points[counters->point_count++] = *attr;
-	xr_steering_unlock(flows, state);
+	xr_process_unlock();
 	return xr_as_errno(ret);
 }
 
@@ -92,15 +91,15 @@ static int read_counters(struct ibv_counters *ibv, uint64_t *values, uint32_t co
 {
 	struct xr_context_flows *flows = xr_context(ibv->context)->flows;
 	struct xr_flow_hits hits;
-	int state, ret;
+	int ret;
 
 	if (flags & ~IBV_READ_COUNTERS_ATTR_PREFER_CACHED)
 		return xr_as_errno(-EINVAL);
-	state = xr_steering_lock(flows);
+	xr_process_lock();
 	ret = sum_hits(flows, to_counters(ibv), &hits);
 	if (!ret)
 		distribute(to_counters(ibv), &hits, values, count);
-	xr_steering_unlock(flows, state);
+	xr_process_unlock();
 	return xr_as_errno(ret);
 }
 

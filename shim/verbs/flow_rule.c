@@ -104,11 +104,11 @@ void xr_flow_rule_withdraw(struct xr_verbs_flow *flow)
 static int release_flow(struct xr_object *object)
 {
 	struct xr_verbs_flow *flow = container_of(object, struct xr_verbs_flow, object);
-	const int state = xr_steering_lock(object->context->flows);
 
+	xr_process_lock();
 	if (flow->id.id)
 		xr_flow_rule_withdraw(flow);
-	xr_steering_unlock(object->context->flows, state);
+	xr_process_unlock();
 	return 0;
 }
 
@@ -131,10 +131,9 @@ static struct xr_verbs_flow *allocate_flow(struct ibv_context *context, struct i
 
 static struct ibv_flow *create_flow(struct ibv_qp *qp, struct ibv_flow_attr *attr)
 {
-	struct xr_context_flows *flows = xr_context(qp->context)->flows;
 	struct xr_verbs_flow *flow;
 	struct xr_flow_wish wish;
-	int state, ret = -EINVAL;
+	int ret = -EINVAL;
 
 	if (attr && (qp->qp_type == IBV_QPT_RAW_PACKET || qp->qp_type == IBV_QPT_UD))
 		ret = xr_flow_translate(attr, &wish);
@@ -143,9 +142,9 @@ static struct ibv_flow *create_flow(struct ibv_qp *qp, struct ibv_flow_attr *att
 	flow = allocate_flow(qp->context, wish.counters);
 	if (!flow)
 		return NULL;
-	state = xr_steering_lock(flows);
+	xr_process_lock();
 	ret = install(flow, xr_verbs_qp(qp), &wish.rule);
-	xr_steering_unlock(flows, state);
+	xr_process_unlock();
 	return ret ? xr_object_abandon(&flow->object, ret) : &flow->ibv;
 }
 

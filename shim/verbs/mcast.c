@@ -87,10 +87,10 @@ static int release_attachment(struct xr_object *object)
 
 	if (!membership)
 		return 0;
-	xr_memberships_lock();
+	xr_process_lock();
 	detach(object->context->mcast, attachment);
 	xr_membership_end(object->context->mcast, membership);
-	xr_memberships_unlock();
+	xr_process_unlock();
 	return 0;
 }
 
@@ -115,13 +115,13 @@ XR_EXPORT int ibv_attach_mcast(struct ibv_qp *qp, const union ibv_gid *gid, uint
 		return errno;
 	attachment->qp = xr_verbs_qp(qp)->core;
 
-	xr_memberships_lock();
+	xr_process_lock();
 	membership = xr_membership_begin(context->mcast, &mgid);
 	if (membership) {
 		ret = attach(context->mcast, membership, attachment);
 		xr_membership_end(context->mcast, membership);
 	}
-	xr_memberships_unlock();
+	xr_process_unlock();
 	if (ret)
 		xr_object_abandon(&attachment->object, ret);
 	return xr_as_errno(ret == -EEXIST ? 0 : ret);
@@ -134,13 +134,13 @@ XR_EXPORT int ibv_detach_mcast(struct ibv_qp *qp, const union ibv_gid *gid, uint
 	struct xr_membership *membership;
 	struct attachment *attachment;
 
-	xr_memberships_lock();
+	xr_process_lock();
 	membership = xr_membership_find(mcast, &mgid);
 	attachment = membership ? find(membership, xr_verbs_qp(qp)->core) : NULL;
 	if (attachment) {
 		detach(mcast, attachment);
 		xr_membership_end(mcast, membership);
 	}
-	xr_memberships_unlock();
+	xr_process_unlock();
 	return xr_as_errno(attachment ? xr_object_destroy(&attachment->object) : -EINVAL);
 }

@@ -2,46 +2,11 @@
 #include "shim/verbs/membership.h"
 
 #include <errno.h>
-#include <pthread.h>
 #include <stdlib.h>
 
 #include "engine/io/inbox.h"
 
-static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
-static int cancel_state;
 static LIST_HEAD(, xr_context_mcast) instances;
-
-void xr_memberships_lock(void)
-{
-	int state;
-
-	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &state);
-	pthread_mutex_lock(&mutex);
-	cancel_state = state;
-}
-
-void xr_memberships_unlock(void)
-{
-	int state = cancel_state;
-
-	pthread_mutex_unlock(&mutex);
-	pthread_setcancelstate(state, NULL);
-}
-
-/* A holder is nearly always waiting for the daemon, and a fork should not wait for that. */
-static void in_child(void)
-{
-	struct xr_context_mcast *mcast;
-
-	pthread_mutex_init(&mutex, NULL);
-	LIST_FOREACH(mcast, &instances, entry)
-		mcast->forked = true;
-}
-
-static void __attribute__((constructor)) watch_forks(void)
-{
-	pthread_atfork(NULL, NULL, in_child);
-}
 
 void xr_membership_lapse(struct xr_membership *membership)
 {
@@ -92,7 +57,7 @@ struct xr_membership *xr_membership_begin(struct xr_context_mcast *mcast, const 
 /* With the engine's lock. A child shares the sockets, and must not leave for its parent. */
 static void stand_down(struct xr_context_mcast *mcast, struct xr_membership *membership)
 {
-	if (!mcast->forked)
+	if (mcast->forks == xr_process_forks())
 		xr_igmp_leave(&mcast->pool, &membership->stand_in, &membership->group.mgid);
 }
 
@@ -192,7 +157,7 @@ static void on_resumed(struct xr_watcher *watcher)
 	WRITE_ONCE(mcast->epoch, mcast->epoch + 1);
 	xr_engine_unlock(mcast->engine);
 
-	xr_memberships_lock();
+	xr_process_lock();
 	HASH_ITER(hh, mcast->table, membership, next) {
 		catch_up(mcast, membership);
 		if (xr_join_state_of(membership->joins.counts))
@@ -204,7 +169,7 @@ static void on_resumed(struct xr_watcher *watcher)
 	xr_engine_lock(mcast->engine);
 	all_stand_down(mcast);
 	xr_engine_unlock(mcast->engine);
-	xr_memberships_unlock();
+	xr_process_unlock();
 }
 
 static void on_event(struct xr_watcher *watcher, enum ibv_event_type type)
@@ -241,6 +206,7 @@ static struct xr_context_mcast *create(struct xr_engine *engine)
 			     .message = on_message,
 			     .orphaned = on_orphaned,
 			     .resumed = on_resumed },
+		.forks = xr_process_forks(),
 		.epoch = 1,
 	};
 	LIST_INSERT_HEAD(&instances, mcast, entry);
@@ -252,14 +218,14 @@ int xr_memberships_get(struct xr_engine *engine, struct xr_context_mcast **membe
 {
 	struct xr_context_mcast *mcast;
 
-	xr_memberships_lock();
+	xr_process_lock();
 	LIST_FOREACH(mcast, &instances, entry)
 		if (mcast->engine == engine)
 			break;
 	mcast = mcast ?: create(engine);
 	if (mcast)
 		mcast->users++;
-	xr_memberships_unlock();
+	xr_process_unlock();
 	*memberships = mcast;
 	return mcast ? 0 : -ENOMEM;
 }
@@ -270,11 +236,11 @@ void xr_memberships_put(struct xr_context_mcast *mcast)
 	struct xr_membership *membership;
 	bool last;
 
-	xr_memberships_lock();
+	xr_process_lock();
 	last = !--mcast->users;
 	if (last)
 		LIST_REMOVE(mcast, entry);
-	xr_memberships_unlock();
+	xr_process_unlock();
 	if (!last)
 		return;
 	xr_engine_unwatch(mcast->engine, &mcast->watcher);

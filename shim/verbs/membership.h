@@ -11,6 +11,7 @@
 
 #include "engine/io/engine.h"
 #include "engine/io/igmp.h"
+#include "shim/verbs/process.h"
 #include "xroce/ctl_sa.h"
 
 struct xr_membership {
@@ -34,8 +35,8 @@ struct xr_context_mcast {
 	struct xr_watcher watcher;
 	struct xr_membership *table; /* changes under both locks */
 	struct xr_igmp_pool pool;
-	bool forked;
-	uint32_t epoch; /* of the daemon and the port; raised under the engine's lock */
+	unsigned int forks; /* xr_process_forks() when it was made */
+	uint32_t epoch;	    /* of the daemon and the port; raised under the engine's lock */
 	uint32_t cached_epoch;
 	struct umad_class_port_info class_port_info;
 	LIST_ENTRY(xr_context_mcast) entry;
@@ -45,12 +46,7 @@ struct xr_context_mcast {
 int xr_memberships_get(struct xr_engine *engine, struct xr_context_mcast **mcast);
 void xr_memberships_put(struct xr_context_mcast *mcast);
 
-/*
- * The rest needs this lock, which comes before the engine's. It is held across calls to the daemon,
- * so that the daemon's counts and ours change in the same order.
- */
-void xr_memberships_lock(void);
-void xr_memberships_unlock(void);
+/* The rest needs xr_process_lock(). */
 
 /* A change begins and ends so. An empty membership is made if need be, or NULL, and is freed. */
 struct xr_membership *xr_membership_begin(struct xr_context_mcast *mcast, const union xr_gid *mgid);

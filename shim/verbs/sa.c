@@ -127,8 +127,8 @@ int xroce_sa_query(struct ibv_context *context, const struct xr_sa_query *query,
 
 	if (!cached && !changes)
 		return ask(mcast, query, answer);
-	xr_memberships_lock();
+	xr_process_lock();
 	err = cached ? ask_class_port_info(mcast, answer) : change(mcast, query, answer);
-	xr_memberships_unlock();
+	xr_process_unlock();
 	return err;
 }

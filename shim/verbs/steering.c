@@ -17,21 +17,6 @@ struct xr_farewell {
 	char body[];
 };
 
-int xr_steering_lock(struct xr_context_flows *flows)
-{
-	int state;
-
-	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &state);
-	pthread_mutex_lock(&flows->lock);
-	return state;
-}
-
-void xr_steering_unlock(struct xr_context_flows *flows, int state)
-{
-	pthread_mutex_unlock(&flows->lock);
-	pthread_setcancelstate(state, NULL);
-}
-
 static void repeat_farewells(struct xr_context_flows *flows)
 {
 	for (struct xr_farewell *next, *farewell = LIST_FIRST(&flows->farewells); farewell;
@@ -87,14 +72,14 @@ static int announce(struct xr_raw_qp *raw)
 static void on_resumed(struct xr_watcher *watcher)
 {
 	struct xr_context_flows *flows = container_of(watcher, struct xr_context_flows, watcher);
-	const int state = xr_steering_lock(flows);
 	struct xr_raw_qp *raw;
 
+	xr_process_lock();
 	repeat_farewells(flows);
 	LIST_FOREACH(raw, &flows->raw_qps, link)
 		if (announce(raw))
 			break;
-	xr_steering_unlock(flows, state);
+	xr_process_unlock();
 }
 
 static int open_sockets(struct xr_context_flows *flows)
@@ -135,11 +120,11 @@ int xr_steering_prepare(struct xr_verbs_qp *qp)
 int xr_flow_qp_created(struct xr_verbs_qp *qp)
 {
 	struct xr_context_flows *flows = qp->object.context->flows;
-	int state, ret;
+	int ret;
 
 	if (qp->ibv.qp_type != IBV_QPT_RAW_PACKET)
 		return 0;
-	state = xr_steering_lock(flows);
+	xr_process_lock();
 	ret = xr_steering_prepare(qp) ?: announce(qp->raw);
 	if (!ret) {
 		qp->raw->listed = true;
@@ -148,18 +133,17 @@ int xr_flow_qp_created(struct xr_verbs_qp *qp)
 		xr_qp_set_sink(qp->core, &qp->raw->sink);
 		xr_engine_unlock(qp->engine);
 	}
-	xr_steering_unlock(flows, state);
+	xr_process_unlock();
 	return ret;
 }
 
 void xr_flow_qp_destroyed(struct xr_verbs_qp *qp)
 {
 	struct xr_raw_qp *raw = qp->raw;
-	int state;
 
 	if (!raw)
 		return;
-	state = xr_steering_lock(raw->flows);
+	xr_process_lock();
 	while (!LIST_EMPTY(&raw->rules))
 		xr_flow_rule_withdraw(LIST_FIRST(&raw->rules));
 	if (raw->listed) {
@@ -167,7 +151,7 @@ void xr_flow_qp_destroyed(struct xr_verbs_qp *qp)
 		xr_steering_part(raw->flows, XR_CTL_RAW_QP_DEL,
 				 &(struct xr_ctl_msg){ &raw->number, sizeof(raw->number) }, NULL);
 	}
-	xr_steering_unlock(raw->flows, state);
+	xr_process_unlock();
 	xr_engine_lock(qp->engine);
 	xr_inbox_remove_spread(qp->engine, &raw->spread);
 	xr_engine_unlock(qp->engine);
@@ -182,7 +166,6 @@ int xr_flow_open(struct xr_context *context)
 		return -ENOMEM;
 	*flows = (struct xr_context_flows){ .engine = context->engine,
 					    .watcher.resumed = on_resumed,
-					    .lock = PTHREAD_MUTEX_INITIALIZER,
 					    .socket = -1 };
 	context->flows = flows;
 	xr_flow_rule_set_ops(&context->verbs);

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* What flow rules, their counters and raw packet QPs share. */
+/* What flow rules, their counters and raw packet QPs share. xr_process_lock() guards it all. */
 #ifndef XR_SHIM_VERBS_STEERING_H
 #define XR_SHIM_VERBS_STEERING_H
 
@@ -7,13 +7,12 @@
 
 #include "engine/io/spread.h"
 #include "shim/verbs/flow.h"
+#include "shim/verbs/process.h"
 #include "xroce/ctl_flow.h"
 
 struct xr_context_flows {
 	struct xr_engine *engine;
 	struct xr_watcher watcher;
-	/* Guards all in this header. It is held across calls to the daemon, so it comes first. */
-	pthread_mutex_t lock;
 	int socket; /* -1 until it is needed */
 	LIST_HEAD(, xr_raw_qp) raw_qps;
 	LIST_HEAD(, xr_farewell) farewells;
@@ -52,11 +51,7 @@ struct xr_verbs_counters {
 	LIST_HEAD(, xr_verbs_flow) rules;
 };
 
-/* steering.c. All but the first with flows->lock held. */
-
-/* Cancellation is put off while the lock is held. Give the result to xr_steering_unlock(). */
-int xr_steering_lock(struct xr_context_flows *flows);
-void xr_steering_unlock(struct xr_context_flows *flows, int state);
+/* steering.c, with that lock held. */
 
 /* Get what a QP needs to take rules. This is where CAP_NET_RAW is checked. */
 int xr_steering_prepare(struct xr_verbs_qp *qp);
@@ -73,7 +68,7 @@ int xr_steering_part(struct xr_context_flows *flows, uint16_t op, const struct x
 
 void xr_flow_rule_set_ops(struct verbs_context *verbs);
 
-/* With flows->lock held: end the rule, and leave the object to be destroyed. */
+/* With that lock held: end the rule, and leave the object to be destroyed. */
 void xr_flow_rule_withdraw(struct xr_verbs_flow *flow);
 
 /* flow_counters.c */

@@ -130,12 +130,96 @@ static void forking_while_another_thread_works_leaves_no_lock_held(void **state)
 	assert_ok(pthread_join(thread, NULL));
 }
 
+struct churn {
+	struct fixture *f;
+	bool stop;
+};
+
+static void *make_and_destroy_qps(void *arg)
+{
+	struct churn *churn = arg;
+	struct side side = { .cq = churn->f->a.cq };
+
+	while (!READ_ONCE(churn->stop)) {
+		create_qp(churn->f, &side);
+		assert_ok(ibv_destroy_qp(side.qp));
+	}
+	return NULL;
+}
+
+static void fork_beside_churn(struct fixture *f)
+{
+	struct churn churn = { f };
+	pthread_t thread;
+	int status = 0;
+
+	create_qp(f, &f->a);
+	assert_ok(pthread_create(&thread, NULL, make_and_destroy_qps, &churn));
+	for (int i = 0; i < 100 && !status; i++) {
+		pid_t child = start_child();
+
+		if (!child) {
+			alarm(PATIENCE_MS / 1000);
+			_exit(ibv_destroy_qp(f->a.qp) || ibv_close_device(f->context));
+		}
+		waitpid(child, &status, 0);
+	}
+	WRITE_ONCE(churn.stop, true);
+	assert_ok(pthread_join(thread, NULL));
+	assert_int_equal(status, 0);
+}
+
+static void a_child_can_close_a_context_whose_objects_were_half_made(void **state)
+{
+	fork_beside_churn(*state);
+}
+
+/* Making one takes a call to the daemon. */
+static void a_child_can_destroy_a_raw_qp_while_another_was_being_made(void **state)
+{
+	struct fixture *f = *state;
+
+	if (geteuid()) {
+		print_message("raw packet QPs need CAP_NET_RAW\n");
+		skip();
+	}
+	f->init.qp_type = IBV_QPT_RAW_PACKET;
+	fork_beside_churn(f);
+}
+
+/* popen() is posix_spawn(), whose child borrows our memory and runs no fork handler. */
+static void list_descriptors_of_a_child(char *list, size_t size)
+{
+	FILE *child = popen("ls /proc/self/fd", "r");
+
+	assert_non_null(child);
+	list[fread(list, 1, size - 1, child)] = '\0';
+	assert_ok(pclose(child));
+}
+
+static void a_spawned_program_inherits_nothing_and_does_no_harm(void **state)
+{
+	char before[1024], after[1024];
+	struct fixture *f;
+
+	list_descriptors_of_a_child(before, sizeof(before));
+	assert_ok(fixture_open((void **)&f));
+	exchange(connect_pair(f));
+	list_descriptors_of_a_child(after, sizeof(after));
+	assert_string_equal(before, after);
+	exchange(f);
+	assert_ok(fixture_close((void **)&f));
+}
+
 int test_fork(void)
 {
 	const struct CMUnitTest tests[] = {
 		TEST(a_child_that_closes_what_it_inherited_does_the_parent_no_harm),
 		TEST(a_child_opens_the_device_again_and_its_last_ack_outlives_it),
 		TEST(forking_while_another_thread_works_leaves_no_lock_held),
+		TEST(a_child_can_close_a_context_whose_objects_were_half_made),
+		TEST(a_child_can_destroy_a_raw_qp_while_another_was_being_made),
+		cmocka_unit_test(a_spawned_program_inherits_nothing_and_does_no_harm),
 	};
 
 	return cmocka_run_group_tests_name("fork", tests, NULL, NULL);

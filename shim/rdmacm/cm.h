@@ -54,7 +54,7 @@ struct cm_device {
 	uint8_t max_responder_resources;
 	uint8_t max_initiator_depth;
 	uint8_t ack_delay;
-	SLIST_ENTRY(cm_device) link;
+	LIST_ENTRY(cm_device) link;
 };
 
 struct cm_event {

@@ -1,17 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* The contexts that ids point to. Programs compare them, so a device is opened only once. */
-#include <pthread.h>
 #include <sys/param.h>
 
 #include "shim/rdmacm/cm.h"
+#include "shim/verbs/slow_lock.h"
 
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
-static SLIST_HEAD(, cm_device) devices;
+static LIST_HEAD(, cm_device) devices;
 
 void cm_devices_forget(void)
 {
 	pthread_mutex_init(&mutex, NULL);
-	SLIST_INIT(&devices);
+	LIST_INIT(&devices);
 }
 
 static bool is_present(const struct cm_device *device)
@@ -29,9 +29,9 @@ static struct cm_device *find(uint32_t id)
 {
 	struct cm_device *device;
 
-	SLIST_FOREACH(device, &devices, link)
-	if (device->id == id && is_present(device))
-		return device;
+	LIST_FOREACH(device, &devices, link)
+		if (device->id == id && is_present(device))
+			return device;
 	return NULL;
 }
 
@@ -57,7 +57,7 @@ static struct cm_device *open_device(struct ibv_device *ibv)
 	device->max_responder_resources = MIN(attr.max_qp_rd_atom, UINT8_MAX);
 	device->max_initiator_depth = MIN(attr.max_qp_init_rd_atom, UINT8_MAX);
 	device->ack_delay = attr.local_ca_ack_delay;
-	SLIST_INSERT_HEAD(&devices, device, link);
+	LIST_INSERT_HEAD(&devices, device, link);
 	return device;
 }
 
@@ -79,33 +79,32 @@ static struct cm_device *open_by_id(uint32_t id)
 
 int cm_device_get(uint32_t device_id, struct cm_device **devicep)
 {
-	struct cm_device *device;
+	const int state = xr_slow_lock(&mutex);
+	struct cm_device *device = find(device_id) ?: open_by_id(device_id);
 	int err = 0;
 
-	pthread_mutex_lock(&mutex);
-	device = find(device_id) ?: open_by_id(device_id);
 	if (device && !device->pd)
 		device->pd = ibv_alloc_pd(device->context);
 	if (device && device->pd)
 		*devicep = device;
 	else
 		err = -errno;
-	pthread_mutex_unlock(&mutex);
+	xr_slow_unlock(&mutex, state);
 	return err;
 }
 
 static int open_all(struct ibv_device **list, struct ibv_context **contexts)
 {
+	const int state = xr_slow_lock(&mutex);
 	int count = 0;
 
-	pthread_mutex_lock(&mutex);
 	for (; *list; list++) {
 		struct cm_device *device = find(xroce_device_id(*list)) ?: open_device(*list);
 
 		if (device)
 			contexts[count++] = device->context;
 	}
-	pthread_mutex_unlock(&mutex);
+	xr_slow_unlock(&mutex, state);
 	return count;
 }
 

@@ -91,6 +91,33 @@ static void a_waiting_thread_can_be_cancelled(void **state)
 	expect(clients, EVENT(ADDR_RESOLVED));
 }
 
+static void *bind_when_cancelled(void *id)
+{
+	struct sockaddr *own = address(OWN4, 0);
+
+	pthread_cancel(pthread_self());
+	rdma_bind_addr(id, own);
+	pthread_testcancel();
+	return NULL;
+}
+
+/* In a child, which has yet to open the device. */
+static void a_thread_cancelled_as_it_binds_leaves_no_lock_held(void **state)
+{
+	struct rdma_cm_id *id;
+	pthread_t thread;
+	int status;
+
+	if (!fork()) {
+		alarm(10);
+		_exit(rdma_create_id(NULL, &id, NULL, RDMA_PS_TCP) ||
+		      pthread_create(&thread, NULL, bind_when_cancelled, id) ||
+		      pthread_join(thread, NULL) || !rdma_get_devices(NULL));
+	}
+	wait(&status);
+	assert_int_equal(status, 0);
+}
+
 static void a_listener_that_goes_rejects_what_it_had_not_taken(void **state)
 {
 	struct rdma_cm_id *listener = listener_on(OWN4, RDMA_PS_TCP, 0);
@@ -180,6 +207,7 @@ int run_channel_tests(void)
 		RIG_TEST(an_id_takes_its_events_along),
 		RIG_TEST(destroying_waits_for_the_ack),
 		RIG_TEST(a_waiting_thread_can_be_cancelled),
+		RIG_TEST(a_thread_cancelled_as_it_binds_leaves_no_lock_held),
 		RIG_TEST(a_listener_that_goes_rejects_what_it_had_not_taken),
 		RIG_TEST(requests_past_the_backlog_come_later),
 		RIG_TEST(a_server_may_listen_again_a_moment_late),

@@ -117,6 +117,21 @@ static void a_datagram_longer_than_the_mtu_is_a_length_error(void **state)
 	expect_completion(f->a.cq, IBV_WC_LOC_LEN_ERR);
 }
 
+static void a_response_cut_for_another_path_mtu_is_a_bad_response(void **state)
+{
+	struct fixture *f = *state;
+
+	create_qp(f, &f->a);
+	create_qp(f, &f->b);
+	connect_qp(f, f->a.qp, f->b.qp->qp_num);
+	f->attr.path_mtu = IBV_MTU_512;
+	connect_qp(f, f->b.qp, f->a.qp->qp_num);
+	post_simple(f, IBV_WR_RDMA_READ, 1024);
+	expect_completion(f->a.cq, IBV_WC_BAD_RESP_ERR);
+	assert_int_equal(state_of(f->a.qp), IBV_QPS_ERR);
+	assert_int_equal(f->a.buffer[0], 1);
+}
+
 static void rnr_retries_run_out(void **state)
 {
 	struct fixture *f = *state;
@@ -192,6 +207,7 @@ int test_errors(void)
 		TEST(a_refused_write_with_immediate_is_a_local_access_error),
 		TEST(binding_to_a_region_that_forbids_it_is_a_bind_error),
 		TEST(a_datagram_longer_than_the_mtu_is_a_length_error),
+		TEST(a_response_cut_for_another_path_mtu_is_a_bad_response),
 		TEST(rnr_retries_run_out),
 		TEST(retries_run_out_in_the_time_that_the_qp_asked_for),
 		TEST(all_work_behind_an_error_is_flushed_once_and_in_order),

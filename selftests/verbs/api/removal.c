@@ -4,16 +4,27 @@
 
 #include "selftests/verbs/api/fixture.h"
 
+#define RECEIVE_ID 31
+
 static void work_is_flushed_and_everything_can_be_destroyed(void **state)
 {
 	struct fixture *f = connect_pair(*state);
 	struct ibv_port_attr port;
+	unsigned int flushed = 0;
 
-	post_receive(f->b.qp, sge_of(f->b.mr, 8), 0);
+	/* The SEND never finds a receive, and the READ waits behind it. */
+	post_simple(f, IBV_WR_SEND, 8);
+	post_simple(f, IBV_WR_RDMA_READ, 8);
+	post_receive(f->a.qp, sge_of(f->a.mr, 8), RECEIVE_ID);
 	puts("ready");
 	fflush(stdout);
 	expect_event(f->context, IBV_EVENT_DEVICE_FATAL, NULL);
-	expect_completion(f->b.cq, IBV_WC_WR_FLUSH_ERR);
+	for (int i = 0; i < 3; i++)
+		flushed |= 1U << expect_completion(f->a.cq, IBV_WC_WR_FLUSH_ERR).wr_id;
+	assert_int_equal(flushed, 1U << IBV_WR_SEND | 1U << IBV_WR_RDMA_READ | 1U << RECEIVE_ID);
+	post_simple(f, IBV_WR_RDMA_WRITE, 8);
+	assert_int_equal(expect_completion(f->a.cq, IBV_WC_WR_FLUSH_ERR).wr_id, IBV_WR_RDMA_WRITE);
+	expect_no_completion(f->a.cq);
 	assert_int_equal(state_of(f->a.qp), IBV_QPS_ERR);
 	assert_int_equal(ibv_query_port(f->context, 1, &port), ENODEV);
 	assert_refused(ibv_create_ah(f->pd, &f->attr.ah_attr), ENODEV);

@@ -65,6 +65,10 @@ symbols() {
 	run -0 verbs a bash -c 'set -- /dev/infiniband/uverbs*; [[ -c $1 && -r $1 && -w $1 ]]'
 }
 
+@test "a program built for an older C library sees them too" {
+	run -0 verbs a "$BUILD/selftests/verbs/api" preload
+}
+
 @test "the preload invents nothing else, and its files cannot be written" {
 	local path
 

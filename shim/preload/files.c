@@ -78,6 +78,32 @@ ASKS(ssize_t, lgetxattr, (const char *path, const char *key, void *to, size_t si
      (path, key, to, size))
 /* clang-format on */
 
+/*
+ * What programs call that were built for a C library before 2.33, as most binary releases are. On a
+ * 64-bit machine the structure has only ever had one version.
+ */
+#define OLD_CALL(name, parameters, call) \
+	XR_EXPORT int name parameters;   \
+	XR_EXPORT int name parameters    \
+	{                                \
+		return call;             \
+	}
+
+/* clang-format off */
+OLD_CALL(__xstat, (int version, const char *path, struct stat *st),
+	 next_stat()(stand_in(path), st))
+OLD_CALL(__xstat64, (int version, const char *path, struct stat64 *st),
+	 next_stat64()(stand_in(path), st))
+OLD_CALL(__lxstat, (int version, const char *path, struct stat *st),
+	 next_lstat()(stand_in(path), st))
+OLD_CALL(__lxstat64, (int version, const char *path, struct stat64 *st),
+	 next_lstat64()(stand_in(path), st))
+OLD_CALL(__fxstatat, (int version, int at, const char *path, struct stat *st, int flags),
+	 next_fstatat()(at, stand_in(path), st, flags))
+OLD_CALL(__fxstatat64, (int version, int at, const char *path, struct stat64 *st, int flags),
+	 next_fstatat64()(at, stand_in(path), st, flags))
+/* clang-format on */
+
 DECLARE_NEXT(__realpath_chk)
 
 XR_EXPORT char *__realpath_chk(const char *path, char *resolved, size_t size)

@@ -97,6 +97,7 @@ int test_lifetimes(void);
 int test_memory(void);
 int test_names(void);
 int test_operations(void);
+int test_preload(void);
 int test_removal(void);
 int test_threads(void);
 

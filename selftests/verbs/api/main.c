@@ -14,7 +14,8 @@ static const struct {
 	{ "fork", test_fork },		 { "huge", test_huge },
 	{ "lifetimes", test_lifetimes }, { "memory", test_memory },
 	{ "names", test_names },	 { "operations", test_operations },
-	{ "removal", test_removal },	 { "threads", test_threads },
+	{ "preload", test_preload },	 { "removal", test_removal },
+	{ "threads", test_threads },
 };
 
 static int run_group(const char *name)

@@ -10,7 +10,7 @@ rdmactl - manage xroce's RDMA devices, and run programs on them
 
 *rdmactl* [*-j*] _OBJECT_ _COMMAND_ [_ARGUMENT_...]++
 *rdmactl* [*-j*] *-b* _FILE_++
-*rdmactl run* [*--direct*|*--shared*] _PROGRAM_ [_ARG_...]++
+*rdmactl run* [*--direct*|*--shared*] [*--preload*] _PROGRAM_ [_ARG_...]++
 *rdmactl* [_OBJECT_ [_COMMAND_]] *help*
 
 # DESCRIPTION
@@ -42,7 +42,7 @@ their own processes, objects and connections.
 
 # PROGRAMS
 
-*run* [*--direct*|*--shared*] _PROGRAM_ [_ARG_...]
+*run* [*--direct*|*--shared*] [*--preload*] _PROGRAM_ [_ARG_...]
 	Execute a program with xroce's libibverbs, librdmacm and libibumad in place
 	of the system's. Its children inherit them.
 
@@ -50,6 +50,9 @@ their own processes, objects and connections.
 	NIC's own queues; by default, the first to need it. All others take the
 	_shared_ route. *--direct* takes the queues or fails, and *--shared* leaves
 	them to others.
+
+	A program whose RPATH names a folder with other verbs libraries gets those.
+	*--preload* loads xroce's first, into the program and every child.
 
 # DEVICES
 

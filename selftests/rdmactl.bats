@@ -230,4 +230,24 @@ nothing_runs() {
 	run -0 --separate-stderr on a "$WORK/rdmactl" run ibv_devices
 	assert_output --partial xroce0
 	assert_equal "$stderr" ''
+	run -1 on a "$WORK/rdmactl" run --preload true
+	assert_output --partial 'cannot hold a space'
+}
+
+@test "run --preload wins over a program's RPATH" {
+	device_add a
+	cc -x c -o "$WORK/bound" - -lrdmacm \
+		-Wl,--disable-new-dtags,-rpath,"$(pkg-config --variable libdir librdmacm)" <<-'C'
+			#include <rdma/rdma_cma.h>
+			#include <stdio.h>
+			int main(void)
+			{
+				struct ibv_context **devices = rdma_get_devices(NULL);
+				return puts(devices ? devices[0]->device->name : "none") < 0;
+			}
+		C
+	run -0 on a rdmactl run ldd "$WORK/bound"
+	refute_line --partial "$BUILD/lib/xroce/librdmacm"
+	run -0 on a rdmactl run --preload "$WORK/bound"
+	assert_output xroce0
 }

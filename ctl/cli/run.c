@@ -22,12 +22,15 @@ enum {
 enum {
 	DIRECT,
 	SHARED,
+	PRELOAD_ALL,
 	PROGRAM
 };
 
 static const struct cli_param run_params[] = {
 	[DIRECT] = { "--direct", &cli_flag, .help = "take the NIC's queues, or fail" },
 	[SHARED] = { "--shared", &cli_flag, .help = "leave the NIC's queues to others" },
+	[PRELOAD_ALL] = { "--preload", &cli_flag,
+			  .help = "for a program whose RPATH names other verbs libraries" },
 	[PROGRAM] = { .type = &cli_rest, .placeholder = "PROGRAM [ARG...]", .required = true },
 };
 
@@ -69,7 +72,27 @@ static int set_list(struct cli *cli, const char *name, const char *first, const 
 	return CLI_OK;
 }
 
-static int set_libraries(struct cli *cli)
+/* A library that is loaded already is not looked for, even on an RPATH, which otherwise is first.
+ */
+static int preload_all(struct cli *cli, const char *folder)
+{
+	static const char *const libraries[] = { "libibverbs.so.1", "librdmacm.so.1",
+						 "libibumad.so.3" };
+	char path[PATH_MAX + NAME_MAX];
+
+	if (strchr(folder, ' '))
+		return cli_fail(cli,
+				"%s: a preloaded path cannot hold a space; move xroce elsewhere",
+				folder);
+	for (size_t i = 0; i < ARRAY_SIZE(libraries); i++) {
+		snprintf(path, sizeof(path), "%s/%s", folder, libraries[i]);
+		if (set_list(cli, "LD_PRELOAD", getenv("LD_PRELOAD"), path))
+			return CLI_FAILED;
+	}
+	return CLI_OK;
+}
+
+static int set_libraries(struct cli *cli, bool preloaded)
 {
 	char folder[PATH_MAX], preload[PATH_MAX];
 
@@ -87,8 +110,10 @@ static int set_libraries(struct cli *cli)
 	 * Last, since a sanitizer's runtime must be first. This list also splits at spaces, so a
 	 * path that has one is left to the search.
 	 */
-	return set_list(cli, "LD_PRELOAD", getenv("LD_PRELOAD"),
-			strchr(preload, ' ') ? PRELOAD : preload);
+	if (set_list(cli, "LD_PRELOAD", getenv("LD_PRELOAD"),
+		     strchr(preload, ' ') ? PRELOAD : preload))
+		return CLI_FAILED;
+	return preloaded ? preload_all(cli, folder) : CLI_OK;
 }
 
 static int run(struct cli *cli, const struct cli_arg *args)
@@ -101,7 +126,8 @@ static int run(struct cli *cli, const struct cli_arg *args)
 				  "run: the program would replace the batch; use a shell script");
 	if (args[DIRECT].given && args[SHARED].given)
 		return cli_misuse(cli, "run: choose either --direct or --shared");
-	if ((args[DIRECT].given && check_direct(cli)) || set_libraries(cli))
+	if ((args[DIRECT].given && check_direct(cli)) ||
+	    set_libraries(cli, args[PRELOAD_ALL].given))
 		return CLI_FAILED;
 	if (args[DIRECT].given || args[SHARED].given)
 		setenv("XROCE_ROUTE", args[DIRECT].given ? "direct" : "shared", 1);

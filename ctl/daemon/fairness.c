@@ -17,6 +17,7 @@ struct user {
 };
 
 static struct user *users;
+static struct xr_service fairness_service;
 
 static struct user *find(uid_t uid)
 {
@@ -40,13 +41,27 @@ static struct user *add(uid_t uid)
 	return NULL;
 }
 
-static void set_priority(uid_t uid, int64_t priority)
+static sd_event_source **shared_source(const struct xr_session *session)
 {
-	struct xr_session *session;
+	return xr_service_session_data(&fairness_service, session);
+}
+
+static void rank(const struct xr_session *session, bool greedy)
+{
+	const int64_t priority = greedy ? PRIORITY_GREEDY : SD_EVENT_PRIORITY_NORMAL;
+
+	sd_event_source_set_priority(session->source, priority);
+	if (*shared_source(session))
+		sd_event_source_set_priority(*shared_source(session), priority);
+}
+
+static void rank_user(uid_t uid, bool greedy)
+{
+	const struct xr_session *session;
 
 	TAILQ_FOREACH(session, &xr_sessions, entry)
 		if (session->process.uid == uid)
-			sd_event_source_set_priority(session->source, priority);
+			rank(session, greedy);
 }
 
 void xr_fairness_charge(uid_t uid, uint64_t ns)
@@ -57,14 +72,20 @@ void xr_fairness_charge(uid_t uid, uint64_t ns)
 		return;
 	user->ns += ns;
 	if (user->ns >= SHARE)
-		set_priority(uid, PRIORITY_GREEDY);
+		rank_user(uid, true);
 }
 
-int64_t xr_fairness_priority(uid_t uid)
+void xr_fairness_admit(struct xr_session *session)
 {
-	const struct user *user = find(uid);
+	const struct user *user = find(session->process.uid);
 
-	return user && user->ns >= SHARE ? PRIORITY_GREEDY : SD_EVENT_PRIORITY_NORMAL;
+	rank(session, user && user->ns >= SHARE);
+}
+
+void xr_fairness_share(struct xr_session *session, sd_event_source *source)
+{
+	*shared_source(session) = source;
+	xr_fairness_admit(session);
 }
 
 static void forgive(void)
@@ -75,10 +96,13 @@ static void forgive(void)
 	for (; user; user = next) {
 		next = user->hh.next;
 		if (user->ns >= SHARE)
-			set_priority(user->uid, SD_EVENT_PRIORITY_NORMAL);
+			rank_user(user->uid, false);
 		free(user);
 	}
 }
 
-static struct xr_service fairness_service = { .tick = forgive };
+static struct xr_service fairness_service = {
+	.session_size = sizeof(sd_event_source *),
+	.tick = forgive,
+};
 XR_SERVICE(fairness_service);

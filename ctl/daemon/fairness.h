@@ -8,11 +8,17 @@
 
 #include <stdint.h>
 #include <sys/types.h>
+#include <systemd/sd-event.h>
+
+struct xr_session;
 
 /* The loop has spent this long on one of the user's requests. Root is not counted. */
 void xr_fairness_charge(uid_t uid, uint64_t ns);
 
-/* For the event source of a user's new connection. */
-int64_t xr_fairness_priority(uid_t uid);
+/* Rank a new connection with its user's others. */
+void xr_fairness_admit(struct xr_session *session);
+
+/* A service reads the session's requests from this source too, or with NULL no longer does. */
+void xr_fairness_share(struct xr_session *session, sd_event_source *source);
 
 #endif

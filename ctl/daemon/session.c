@@ -124,7 +124,7 @@ static int admit(struct xr_session *session)
 		xr_quota_refund(&connections, session->process.uid);
 		return status;
 	}
-	sd_event_source_set_priority(session->source, xr_fairness_priority(session->process.uid));
+	xr_fairness_admit(session);
 	last_number = last_number + 1 ?: 1;
 	session->process.session = last_number;
 	TAILQ_INSERT_TAIL(&xr_sessions, session, entry);

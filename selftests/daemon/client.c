@@ -11,11 +11,13 @@
 #include <sys/param.h>
 #include <unistd.h>
 
+#include "xroce/ctl_cm.h"
+
 #ifndef XDP_PKT_CONTD
 #define XDP_PKT_CONTD 1
 #endif
 
-static struct client *clients[16];
+static struct client *clients[32];
 
 static void connect_as(struct xr_ctl *ctl, uid_t uid)
 {
@@ -36,6 +38,7 @@ struct client *client_connect(uid_t uid)
 		assert_true(++place < ARRAY_SIZE(clients));
 	clients[place] = client;
 	client->events = -1;
+	client->stream = -1;
 	client->status_fd = memfd_create("status", MFD_CLOEXEC | MFD_ALLOW_SEALING);
 	assert_int_equal(ftruncate(client->status_fd, sizeof(struct xr_status)), 0);
 	assert_int_equal(fcntl(client->status_fd, F_ADD_SEALS, F_SEAL_SHRINK), 0);
@@ -66,6 +69,8 @@ void client_close(struct client *client)
 	close(client->status_fd);
 	if (client->events >= 0)
 		close(client->events);
+	if (client->stream >= 0)
+		close(client->stream);
 	free(client);
 }
 
@@ -172,6 +177,14 @@ int client_block(struct client *client)
 {
 	return xr_ctl_ask(&client->ctl, XR_CTL_QPN_BLOCK, NULL, 0, &client->qpn,
 			  sizeof(client->qpn));
+}
+
+int client_cm(struct client *client)
+{
+	struct xr_ctl_msg request = { &(__u32){ XR_CM_VERSION }, sizeof(__u32) };
+	struct xr_ctl_msg reply = { .fds = &client->stream, .fd_count = 1 };
+
+	return xr_ctl_call(&client->ctl, XR_CTL_CM_OPEN, &request, &reply);
 }
 
 int client_ask(struct client *client, __u16 op)

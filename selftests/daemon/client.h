@@ -33,7 +33,8 @@ struct client {
 	struct xr_status *status;
 	int status_fd;
 	int events;
-	__u32 qpn; /* the first of its latest block */
+	int stream; /* to the connection manager */
+	__u32 qpn;  /* the first of its latest block */
 	struct client_sockets lane, direct;
 };
 
@@ -51,6 +52,7 @@ int client_resume(struct client *client, int lane_fd);
 int client_lane(struct client *client);
 int client_block(struct client *client);
 int client_claim(struct client *client);
+int client_cm(struct client *client);
 int client_ask(struct client *client, __u16 op);
 int client_hop(struct client *client, const char *address, __u16 sgid_index,
 	       struct xr_hop_info *hop);

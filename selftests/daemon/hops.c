@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* Resolving hops, and following them. */
-#include <signal.h>
-
 #include "selftests/daemon/client.h"
 
 #define IPV4_INDEX 0
@@ -143,13 +141,13 @@ RIG_TEST(changes_that_overran_netlink_are_not_lost)
 	struct client *client = open_client();
 	struct xr_hop_info hop = resolve(client, PEER4, IPV4_INDEX);
 
-	kill(rig.daemon, SIGSTOP);
+	daemon_pause();
 	host_try(
 		"seq 5000 | awk '{ print \"route add 2001:db8:1::\" $1 \" dev eth0\" }' | ip -batch -;"
 		"ip address add 192.0.2.9/24 dev eth0;"
 		"ip neighbour replace " PEER4 " dev eth0 lladdr 02:00:00:00:00:33");
 	host_run("awk '$2 == 0 && $9 > 0 { dropped = 1 } END { exit !dropped }' /proc/net/netlink");
-	kill(rig.daemon, SIGCONT);
+	daemon_resume();
 	await_hop(client, hop, hop.dmac[5] == 0x33);
 	assert_int_equal(link_show().device.gid_count, 4);
 }

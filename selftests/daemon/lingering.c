@@ -1,9 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* A client passes descriptors that are slow to close, and the daemon goes on serving. */
 #include <arpa/inet.h>
-#include <signal.h>
 #include <sys/socket.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include "ctl/daemon/foreign.h"
@@ -46,13 +44,12 @@ static int pass_lingering(struct client *client, unsigned int copies, bool hang_
 {
 	int listener, fd = lingering_socket(&listener);
 
-	assert_int_equal(kill(rig.daemon, SIGSTOP), 0);
-	assert_int_equal(waitpid(rig.daemon, NULL, WUNTRACED), rig.daemon);
+	daemon_pause();
 	assert_int_equal(pass(client, fd, copies), 0);
 	close(fd);
 	if (hang_up)
 		client_close(client);
-	assert_int_equal(kill(rig.daemon, SIGCONT), 0);
+	daemon_resume();
 	return listener;
 }
 
@@ -67,6 +64,40 @@ RIG_TEST(a_descriptor_that_lingers_holds_up_nobody)
 	close(refused);
 	close(surplus);
 	close(unread);
+}
+
+/* One byte, since the descriptor goes with the first and only the last is urgent. */
+static int send_urgent(int stream, int fd)
+{
+	_Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof(fd))] = {};
+	struct msghdr msg = { .msg_iov = &(struct iovec){ "", 1 },
+			      .msg_iovlen = 1,
+			      .msg_control = control,
+			      .msg_controllen = sizeof(control) };
+	struct cmsghdr *rights = CMSG_FIRSTHDR(&msg);
+
+	*rights = (struct cmsghdr){ CMSG_LEN(sizeof(fd)), SOL_SOCKET, SCM_RIGHTS };
+	memcpy(CMSG_DATA(rights), &fd, sizeof(fd));
+	return sendmsg(stream, &msg, MSG_OOB) < 0 ? -errno : 0;
+}
+
+RIG_TEST(a_descriptor_that_comes_with_urgent_data_holds_up_nobody)
+{
+	struct client *client = client_connect(NOBODY);
+	int listener, fd = lingering_socket(&listener), status;
+
+	assert_int_equal(client_cm(client), 0);
+	daemon_pause();
+	status = send_urgent(client->stream, fd);
+	close(fd);
+	daemon_resume();
+	if (status == -EOPNOTSUPP) {
+		print_message("# this kernel has no urgent data on Unix sockets\n");
+		skip();
+	}
+	assert_int_equal(status, 0);
+	client_start(NOBODY - 1, rig.device);
+	close(listener);
 }
 
 RIG_TEST(a_user_who_piles_up_descriptors_behind_one_is_cut_off)

@@ -22,7 +22,7 @@
 
 struct rig rig;
 
-static struct CMUnitTest tests[64];
+static struct CMUnitTest tests[128];
 static size_t test_count;
 static char daemon_path[PATH_MAX];
 static int host_netns, peer_netns, log_fd;
@@ -139,6 +139,17 @@ static int daemon_signal(int signal)
 void daemon_kill(void)
 {
 	assert_int_equal(daemon_signal(SIGKILL), SIGKILL);
+}
+
+void daemon_pause(void)
+{
+	assert_int_equal(kill(rig.daemon, SIGSTOP), 0);
+	assert_int_equal(waitpid(rig.daemon, NULL, WUNTRACED), rig.daemon);
+}
+
+void daemon_resume(void)
+{
+	assert_int_equal(kill(rig.daemon, SIGCONT), 0);
 }
 
 int link_add(const char *name, const char *netdev, __u32 *id)

@@ -71,6 +71,9 @@ int peer_socket(void);
 
 void daemon_start(void);
 void daemon_kill(void);
+/* What is sent between these two is all there when the daemon next looks. */
+void daemon_pause(void);
+void daemon_resume(void);
 
 /* These return the daemon's status, and leave its words in rig.admin.error. */
 int link_add(const char *name, const char *netdev, __u32 *id);

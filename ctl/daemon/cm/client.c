@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "ctl/daemon/cm/id.h"
+#include "ctl/daemon/fairness.h"
 #include "ctl/daemon/foreign.h"
 
 /* A client with this much unread is not served, so all that can be added is a few events an id. */
@@ -12,9 +13,15 @@
 
 static TAILQ_HEAD(, cm_client) with_output = TAILQ_HEAD_INITIALIZER(with_output);
 
+static void stop_serving(struct cm_client *client)
+{
+	xr_fairness_share(client->session, NULL);
+	client->io = sd_event_source_disable_unref(client->io);
+}
+
 static void hang_up(struct cm_client *client)
 {
-	client->io = sd_event_source_disable_unref(client->io);
+	stop_serving(client);
 	xr_session_disconnect(client->session);
 }
 
@@ -87,6 +94,7 @@ static int serve_batch(struct cm_client *client)
 static int on_io(sd_event_source *source, int fd, uint32_t events, void *data)
 {
 	struct cm_client *client = data;
+	const uint64_t start = xr_loop_now();
 	int err = events == EPOLLOUT ? 0 : serve_batch(client);
 
 	if (err && err != -EAGAIN)
@@ -94,6 +102,7 @@ static int on_io(sd_event_source *source, int fd, uint32_t events, void *data)
 	else if (events & EPOLLOUT)
 		flush_later(client);
 	cm_flush();
+	xr_fairness_charge(client->session->process.uid, xr_loop_now() - start);
 	return 0;
 }
 
@@ -103,6 +112,8 @@ static int open_stream(struct cm_client *client)
 
 	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, fds))
 		return -errno;
+	/* The kernel would drop a byte of urgent data, and close its descriptors in our loop. */
+	setsockopt(fds[0], SOL_SOCKET, SO_OOBINLINE, &(int){ true }, sizeof(int));
 	client->stream.fd = fds[0];
 	client->io_events = EPOLLIN;
 	err = sd_event_add_io(xr_loop, &client->io, fds[0], client->io_events, on_io, client);
@@ -123,6 +134,7 @@ int cm_client_create(struct xr_session *session, struct cm_client **clientp)
 		return fd;
 	}
 	client->session = session;
+	xr_fairness_share(session, client->io);
 	/* The process may still have ids that an earlier daemon numbered. */
 	client->last_handle = xr_loop_now();
 	*clientp = client;
@@ -131,7 +143,7 @@ int cm_client_create(struct xr_session *session, struct cm_client **clientp)
 
 void cm_client_destroy(struct cm_client *client)
 {
-	client->io = sd_event_source_disable_unref(client->io);
+	stop_serving(client);
 	/* A program may reject and exit at once. The shutdown bounds what is left to serve. */
 	shutdown(client->stream.fd, SHUT_RD);
 	while (!serve_batch(client))

@@ -1,11 +1,20 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* Sessions: what they report, what they may not do, and how they end. */
+#include <linux/bpf.h>
+#include <linux/sched.h>
+#include <sched.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/socket.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "selftests/daemon/client.h"
+#include "xroce/capture.h"
+#include "xroce/ctl_flow.h"
 
 static unsigned int count_resources(struct xr_ctl *ctl, __u32 kinds)
 {
@@ -126,19 +135,92 @@ RIG_TEST(a_client_that_takes_no_replies_is_disconnected)
 	eventually(!link_show().sessions);
 }
 
-RIG_TEST(a_users_quota_binds_nobody_else_and_comes_back)
+/* A child of this process with a given pid, which does nothing. */
+static pid_t spawn_with_pid(pid_t pid)
 {
-	struct client *greedy = client_start(NOBODY, rig.device);
-	int blocks = 1;
+	struct clone_args args = { .exit_signal = SIGCHLD,
+				   .set_tid = (uintptr_t)&pid,
+				   .set_tid_size = 1 };
+	pid_t child = (pid_t)syscall(SYS_clone3, &args, sizeof(args));
 
-	while (!client_block(greedy))
-		blocks++;
-	assert_int_equal(blocks, 2048);
-	assert_int_equal(client_block(greedy), -EDQUOT);
-	assert_says(greedy->ctl, "quota");
-	client_start(NOBODY - 1, rig.device);
+	if (!child) {
+		prctl(PR_SET_PDEATHSIG, SIGKILL);
+		pause();
+	}
+	return child;
+}
 
-	client_close(greedy);
-	eventually(link_show().sessions == 1);
-	client_start(NOBODY, rig.device);
+/* The child shares the descriptors and the rig's memory, and ends once it has connected. */
+static int connect_and_end(void *ctl)
+{
+	return -xr_ctl_connect(ctl);
+}
+
+RIG_TEST(a_connection_gets_no_capability_from_a_later_process_with_its_pid)
+{
+	static _Alignas(16) char stack[1 << 16];
+	const struct xr_link_request wish = { .name = "xroce0" };
+	struct xr_ctl orphan;
+	int status;
+	pid_t pid = clone(connect_and_end, stack + sizeof(stack),
+			  CLONE_VM | CLONE_VFORK | CLONE_FILES | SIGCHLD, &orphan);
+
+	assert_int_equal(waitpid(pid, &status, 0), pid);
+	assert_int_equal(status, 0);
+	assert_int_equal(spawn_with_pid(pid), pid);
+	status = xr_ctl_ask(&orphan, XR_CTL_LINK_DEL, &wish, sizeof(wish), NULL, 0);
+	kill(pid, SIGKILL);
+	waitpid(pid, NULL, 0);
+	xr_ctl_close(&orphan);
+	assert_int_equal(status, -EPERM);
+}
+
+RIG_TEST(a_lane_has_no_bytes_of_the_one_before_it)
+{
+	struct client *client = client_start(NOBODY, rig.device);
+	const size_t len = (size_t)client->lane.info.umem_chunks * XR_CHUNK_SIZE;
+
+	memset(client->lane.umem, 0xa5, len);
+	client_close(client);
+	eventually(!link_show().sessions);
+	client = client_start(NOBODY - 1, rig.device);
+	assert_int_equal(client->lane.umem[0], 0);
+	assert_int_equal(memcmp(client->lane.umem, client->lane.umem + 1, len - 1), 0);
+}
+
+/* Whether the ring that a capture was given is still in the kernel. */
+static bool ring_exists(__u32 id)
+{
+	return host_try("bpftool map show id %u >/dev/null 2>&1", id);
+}
+
+static __u32 start_capture(struct client *client)
+{
+	struct bpf_map_info info = {};
+	union bpf_attr attr = { .info = { .info_len = sizeof(info), .info = (uintptr_t)&info } };
+	struct xr_ctl_msg request = { &rig.device, sizeof(rig.device) };
+	struct xr_ctl_msg reply = { .fds = (int *)&attr.info.bpf_fd, .fd_count = 1 };
+
+	assert_int_equal(xr_ctl_call(&client->ctl, XR_CTL_CAPTURE_START, &request, &reply), 0);
+	assert_int_equal(syscall(SYS_bpf, BPF_OBJ_GET_INFO_BY_FD, &attr, sizeof(attr)), 0);
+	close((int)attr.info.bpf_fd);
+	return info.id;
+}
+
+RIG_TEST(a_capture_ends_when_its_client_dies)
+{
+	struct client *process = client_start(NOBODY, rig.device);
+
+	for (int i = 0; i <= XR_CAPTURES_MAX; i++) {
+		struct client *capturer = client_connect(0);
+		const __u32 ring = start_capture(capturer);
+
+		client_event(process, XR_EVENT_DEVICE, &process->device, sizeof(process->device));
+		assert_true(process->device.flags & XR_DEVICE_CAPTURED);
+		assert_true(ring_exists(ring));
+		client_close(capturer);
+		client_event(process, XR_EVENT_DEVICE, &process->device, sizeof(process->device));
+		assert_false(process->device.flags & XR_DEVICE_CAPTURED);
+		eventually(!ring_exists(ring));
+	}
 }

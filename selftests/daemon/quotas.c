@@ -1,0 +1,156 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+/* Each quota refuses at its stated size, binds no other user, and comes back. */
+#include <stdlib.h>
+#include <sys/resource.h>
+#include <sys/socket.h>
+#include <sys/un.h>
+#include <unistd.h>
+
+#include "selftests/daemon/client.h"
+#include "xroce/ctl_watch.h"
+
+#define CONNECTIONS_MAX 2048
+#define HOPS_MAX 131072
+#define HOPS_IN_FLIGHT 64
+
+static struct xr_ctl connections[CONNECTIONS_MAX + 1];
+static int status_fd;
+
+/* To look for the daemon's address is to read through all of the namespace's sockets. */
+static void connect_again(struct xr_ctl *ctl, uid_t uid)
+{
+	struct sockaddr_un address;
+	socklen_t len = sizeof(address);
+	int status;
+
+	*ctl = (struct xr_ctl){ .fd = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0) };
+	assert_int_equal(getpeername(rig.admin.fd, (struct sockaddr *)&address, &len), 0);
+	assert_int_equal(seteuid(uid), 0);
+	status = connect(ctl->fd, (struct sockaddr *)&address, len);
+	assert_int_equal(seteuid(0), 0);
+	assert_int_equal(status, 0);
+}
+
+static int list_devices(struct xr_ctl *ctl)
+{
+	struct xr_device_info info;
+
+	return xr_ctl_ask(ctl, XR_CTL_DEVICE_NEXT, &rig.device, sizeof(rig.device), &info,
+			  sizeof(info));
+}
+
+/* The reply's descriptor is not needed. */
+static int call(struct xr_ctl *ctl, __u16 op, const struct xr_ctl_msg *request)
+{
+	struct xr_device_info room;
+	int fd, status = xr_ctl_call(ctl, op, request,
+				     &(struct xr_ctl_msg){ &room, sizeof(room), &fd, 1 });
+
+	return status ?: close(fd);
+}
+
+static int open_device(struct xr_ctl *ctl)
+{
+	return call(ctl, XR_CTL_OPEN,
+		    &(struct xr_ctl_msg){ &rig.device, sizeof(rig.device), &status_fd, 1 });
+}
+
+static int monitor(struct xr_ctl *ctl)
+{
+	struct xr_watch_request wish = {};
+
+	return call(ctl, XR_CTL_WATCH, &(struct xr_ctl_msg){ &wish, sizeof(wish) });
+}
+
+static int try_as(uid_t uid, int (*use)(struct xr_ctl *ctl))
+{
+	struct client *client = client_connect(uid);
+	int status = use(&client->ctl);
+
+	client_close(client);
+	return status;
+}
+
+/* Of something that takes a connection each. */
+static void expect_quota(int (*use)(struct xr_ctl *ctl), int quota, int refusal)
+{
+	struct rlimit files;
+
+	getrlimit(RLIMIT_NOFILE, &files);
+	files.rlim_cur = files.rlim_max;
+	setrlimit(RLIMIT_NOFILE, &files);
+	for (int i = 0; i <= quota; i++) {
+		connect_again(&connections[i], NOBODY);
+		assert_int_equal(use(&connections[i]), i < quota ? 0 : refusal);
+	}
+	assert_int_equal(try_as(NOBODY - 1, use), 0);
+	for (int i = 0; i <= quota; i++)
+		xr_ctl_close(&connections[i]);
+	eventually(!try_as(NOBODY, use));
+}
+
+RIG_TEST(a_user_has_2048_connections)
+{
+	expect_quota(list_devices, CONNECTIONS_MAX, -ENOTCONN);
+}
+
+RIG_TEST(a_user_has_1024_open_devices)
+{
+	status_fd = client_connect(0)->status_fd;
+	expect_quota(open_device, 1024, -EDQUOT);
+}
+
+RIG_TEST(a_user_has_32_monitors)
+{
+	expect_quota(monitor, 32, -EDQUOT);
+}
+
+/* Groups, which need no neighbour. */
+static struct xr_hop_key hop_key(__u32 number)
+{
+	return (struct xr_hop_key){ xr_gid_from_ipv4(htobe32(239U << 24 | number)) };
+}
+
+static int get_hop(struct client *client, __u32 number)
+{
+	const struct xr_hop_key key = hop_key(number);
+	struct xr_hop_info hop;
+
+	return xr_ctl_ask(&client->ctl, XR_CTL_HOP_GET, &key, sizeof(key), &hop, sizeof(hop));
+}
+
+RIG_TEST(a_user_has_131072_hops)
+{
+	struct client *greedy = client_start(NOBODY, rig.device);
+	struct client *sibling = client_start(NOBODY, rig.device);
+
+	for (__u32 i = 1; i <= HOPS_MAX; i++) {
+		const struct xr_hop_key key = hop_key(i);
+
+		assert_int_equal(i % HOPS_IN_FLIGHT ? xr_ctl_tell(&greedy->ctl, XR_CTL_HOP_GET,
+								  &key, sizeof(key)) :
+						      get_hop(greedy, i),
+				 0);
+	}
+	assert_int_equal(get_hop(sibling, 0), -EDQUOT);
+	assert_int_equal(get_hop(client_start(NOBODY - 1, rig.device), 0), 0);
+	client_close(greedy);
+	eventually(!get_hop(sibling, 0));
+}
+
+RIG_TEST(a_user_has_2048_blocks_of_qpns)
+{
+	struct client *greedy = client_start(NOBODY, rig.device);
+	int blocks = 1;
+
+	while (!client_block(greedy))
+		blocks++;
+	assert_int_equal(blocks, 2048);
+	assert_int_equal(client_block(greedy), -EDQUOT);
+	assert_says(greedy->ctl, "quota");
+	client_start(NOBODY - 1, rig.device);
+
+	client_close(greedy);
+	eventually(link_show().sessions == 1);
+	client_start(NOBODY, rig.device);
+}

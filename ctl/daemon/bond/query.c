@@ -1,58 +1,32 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* rdmactl bond: show and resolve. */
 #include <errno.h>
-#include <stdlib.h>
 
 #include "ctl/daemon/address.h"
 #include "ctl/daemon/bond/bond.h"
-#include "ctl/daemon/hop.h"
-#include "ctl/daemon/request.h"
+#include "ctl/daemon/hop_request.h"
 #include "ctl/daemon/service.h"
-#include "ctl/daemon/session.h"
 
-/* A request that waits for its hop. */
-struct query {
-	struct xr_hop_watch watch;
-	struct xr_request *request;
-	struct xr_device *device;
-	LIST_ENTRY(query) entry;
-};
-
-static LIST_HEAD(, query) queries;
-
-static void finish(struct query *query, int status)
+static int answer(struct xr_request *request, const struct xr_device *device,
+		  const struct xr_hop_state *state)
 {
-	xr_hop_unwatch(&query->watch);
-	xr_request_finish(query->request, status);
-	LIST_REMOVE(query, entry);
-	free(query);
-}
-
-static int answer(const struct query *query, const struct xr_hop_info *hop)
-{
-	const struct xr_bond_query *asked = query->request->body;
-	const struct xr_device *device = query->device;
-	struct xr_bond_answer reply = { .sgid = hop->source.gid };
+	const struct xr_bond_query *asked = request->body;
+	struct xr_bond_answer reply = { .sgid = state->info.source.gid };
 	bool all_slaves =
 		(asked->flags & XR_BOND_QUERY_ALL_SLAVES) ||
 		((device->link.options & XR_LINK_HASH_ALL_SLAVES) && xr_bond_is_bypassed(device));
 
-	if (!(hop->flags & XR_HOP_LOCAL)) {
-		const struct xr_slave *slave = xr_bond_slave_of(&device->bond, hop, all_slaves);
+	if (state->status)
+		return xr_refuse(request, state->status, "%s", state->error.text);
+	if (!(state->info.flags & XR_HOP_LOCAL)) {
+		const struct xr_slave *slave =
+			xr_bond_slave_of(&device->bond, &state->info, all_slaves);
 
 		if (!slave)
-			return xr_bond_explain_down(device, &query->request->error);
+			return xr_bond_explain_down(device, &request->error);
 		reply.slave = *slave;
 	}
-	return xr_reply(query->request, &reply, sizeof(reply));
-}
-
-static void resolved(struct xr_hop_watch *watch, const struct xr_hop_state *state)
-{
-	struct query *query = container_of(watch, struct query, watch);
-
-	query->request->error = state->error;
-	finish(query, state->status ?: answer(query, &state->info));
+	return xr_reply(request, &reply, sizeof(reply));
 }
 
 /* The kernel's source if it is one of this device's, and otherwise the first GID that can serve. */
@@ -90,22 +64,6 @@ static int make_key(struct xr_request *request, const struct xr_device *device,
 			 xr_gid_text(named ? &asked->sgid : &asked->dgid));
 }
 
-static int await_hop(struct xr_request *request, struct xr_device *device,
-		     const struct xr_hop_key *key)
-{
-	struct query *query = malloc(sizeof(*query));
-
-	if (!query)
-		return -ENOMEM;
-	*query = (struct query){ .watch.changed = resolved, .request = request, .device = device };
-	if (xr_hop_watch(&query->watch, device, key)) {
-		free(query);
-		return -ENOMEM;
-	}
-	LIST_INSERT_HEAD(&queries, query, entry);
-	return XR_REPLY_LATER;
-}
-
 static int resolve(struct xr_request *request)
 {
 	const struct xr_bond_query *asked = request->body;
@@ -127,7 +85,8 @@ static int resolve(struct xr_request *request)
 			request, -EOPNOTSUPP,
 			"%s: in the mode of %s only the kernel knows a packet's slave; see \"rdmactl bond show\"",
 			device->link.name, device->bond.name);
-	return make_key(request, device, &key) ?: await_hop(request, device, &key);
+	return make_key(request, device, &key) ?:
+						 xr_request_await_hop(request, device, &key, answer);
 }
 
 static int get(struct xr_request *request)
@@ -138,35 +97,10 @@ static int get(struct xr_request *request)
 	return device ? xr_reply(request, &device->bond, sizeof(device->bond)) : -ENODEV;
 }
 
-static void cancel(const struct xr_device *device, const struct xr_session *session)
-{
-	for (struct query *next, *query = LIST_FIRST(&queries); query; query = next) {
-		next = LIST_NEXT(query, entry);
-		if (query->device == device || query->request->session == session)
-			finish(query,
-			       xr_refuse(query->request, -ENODEV, "the device has been removed"));
-	}
-}
-
-static void device_removed(struct xr_device *device)
-{
-	cancel(device, NULL);
-}
-
-static void session_closed(struct xr_session *session)
-{
-	cancel(NULL, session);
-}
-
 static const struct xr_op ops[] = {
 	{ XR_CTL_BOND_GET, get, sizeof(struct xr_ctl_device_id) },
 	{ XR_CTL_BOND_RESOLVE, resolve, sizeof(struct xr_bond_query) },
 };
 
-static struct xr_service bond_service = {
-	.ops = ops,
-	.op_count = ARRAY_SIZE(ops),
-	.device_removed = device_removed,
-	.session_closed = session_closed,
-};
+static struct xr_service bond_service = { .ops = ops, .op_count = ARRAY_SIZE(ops) };
 XR_SERVICE(bond_service);

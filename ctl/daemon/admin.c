@@ -35,11 +35,8 @@ static int reply_with_link(struct xr_request *request, const struct xr_device *d
 
 	TAILQ_FOREACH(session, &device->sessions, device_entry)
 		link.sessions++;
-	if (direct && direct->session)
-		link.direct = direct->session->process;
-	else if (direct)
-		link.direct =
-			(struct xr_process){ .pid = direct->owner.pid, .uid = direct->owner.uid };
+	if (direct)
+		link.direct = xr_lane_process(direct);
 	return xr_reply(request, &link, sizeof(link));
 }
 

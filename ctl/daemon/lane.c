@@ -35,10 +35,27 @@ struct xr_lane *xr_lane_by_number(__u32 number)
 	return number == XR_LANE_NONE ? NULL : &lanes[number];
 }
 
+struct xr_lane *xr_lane_of_qpn(__u32 qpn)
+{
+	return qpn <= XR_24BIT_MASK ? xr_lane_by_number(block_owners[qpn >> XR_QPN_BLOCK_SHIFT]) :
+				      NULL;
+}
+
 bool xr_session_owns_qpn(const struct xr_session *session, __u32 qpn)
 {
-	return session->lane && qpn <= XR_24BIT_MASK &&
-	       block_owners[qpn >> XR_QPN_BLOCK_SHIFT] == session->lane->number;
+	return session->lane && xr_lane_of_qpn(qpn) == session->lane;
+}
+
+bool xr_lane_is_held(__u32 number, __u64 cookie)
+{
+	return lanes[number].owner.device_id && lanes[number].owner.cookie == cookie;
+}
+
+struct xr_process xr_lane_process(const struct xr_lane *lane)
+{
+	if (lane->session)
+		return lane->session->process;
+	return (struct xr_process){ .pid = lane->owner.pid, .uid = lane->owner.uid };
 }
 
 static void save(const struct xr_lane *lane)

@@ -4,6 +4,7 @@
 #define XR_DAEMON_LANE_H
 
 #include "loader/error.h"
+#include "xroce/ctl_admin.h"
 #include "xroce/maps.h"
 
 struct xr_device;
@@ -34,6 +35,15 @@ struct xr_lane {
 
 /* NULL for XR_LANE_NONE. */
 struct xr_lane *xr_lane_by_number(__u32 number);
+
+/* NULL if nobody owns it. */
+struct xr_lane *xr_lane_of_qpn(__u32 qpn);
+
+/* Whether the lane of this number is still the one that had the cookie, and has its device. */
+bool xr_lane_is_held(__u32 number, __u64 cookie);
+
+/* Its session's process or, with no session, as much of that as the maps have. */
+struct xr_process xr_lane_process(const struct xr_lane *lane);
 
 /* Read what an earlier daemon left in the maps. */
 int xr_lanes_recover(struct xr_error *error);

@@ -36,15 +36,9 @@ static int serve_taken(struct cm_id *id, const struct xr_cm_msg *msg)
 /* Offering another user's QPN would make the peer end that user's connection as stale. */
 static int check_qpn(const struct cm_id *id, uint32_t qpn)
 {
-	const struct xr_session *session;
+	const struct xr_lane *lane = xr_lane_of_qpn(qpn & XR_24BIT_MASK);
 
-	if (!id->binding.uid)
-		return 0;
-	TAILQ_FOREACH(session, &id->agent->device->sessions, device_entry)
-		if (session->process.uid != id->binding.uid &&
-		    xr_session_owns_qpn(session, qpn & XR_24BIT_MASK))
-			return -EPERM;
-	return 0;
+	return id->binding.uid && lane && lane->owner.uid != id->binding.uid ? -EPERM : 0;
 }
 
 /* The client chooses how its flow is marked. Where it goes is ours to say. */

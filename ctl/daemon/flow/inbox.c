@@ -24,9 +24,7 @@ static struct {
 
 static bool is_current(__u32 lane)
 {
-	const struct xr_map_owner *owner = &xr_lane_by_number(lane)->owner;
-
-	return inboxes[lane].installed && owner->device_id && owner->cookie == inboxes[lane].cookie;
+	return inboxes[lane].installed && xr_lane_is_held(lane, inboxes[lane].cookie);
 }
 
 bool xr_session_has_inbox(const struct xr_session *session)

@@ -138,19 +138,13 @@ void xr_rules_remove_qp(const struct xr_lane *lane, __u32 qpn)
 
 void xr_rules_describe(const struct xr_flow_node *node, struct xr_flow_info *info)
 {
-	const struct xr_lane *lane = xr_lane_by_number(node->lane);
-
 	*info = (struct xr_flow_info){
 		.hits = { READ_ONCE(node->hits.packets), READ_ONCE(node->hits.bytes) },
 		.by_operator = !!(node->flags & XR_FLOW_OPERATOR),
 	};
 	xr_flows_read(&xr_flows, node - xr_flows.table->nodes, &info->rule);
-	if (info->by_operator)
-		return;
-	if (lane->session)
-		info->owner = lane->session->process;
-	else
-		info->owner = (struct xr_process){ .pid = lane->owner.pid, .uid = lane->owner.uid };
+	if (!info->by_operator)
+		info->owner = xr_lane_process(xr_lane_by_number(node->lane));
 }
 
 static __u64 rank_of(__u16 node)
@@ -205,9 +199,7 @@ static bool slot_is_used(__u32 slot, const struct xr_device *but)
 
 static bool is_abandoned(const struct xr_flow_node *node, const struct xr_device *removed)
 {
-	const struct xr_lane *lane = xr_lane_by_number(node->lane);
-
-	if (lane && (!lane->owner.device_id || lane->owner.cookie != node->cookie))
+	if (node->lane && !xr_lane_is_held(node->lane, node->cookie))
 		return true;
 	return !slot_is_used(node->slot, removed);
 }

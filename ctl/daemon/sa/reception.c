@@ -260,7 +260,7 @@ static bool has_lapsed(struct taker *taker)
 {
 	const struct xr_lane *lane = xr_lane_by_number(taker->lane);
 
-	if (lane->owner.cookie != taker->cookie || !xr_device_by_id(lane->owner.device_id))
+	if (!xr_lane_is_held(taker->lane, taker->cookie))
 		return true;
 	if (lane->session && taker->grace == 1)
 		return true;

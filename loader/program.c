@@ -77,6 +77,7 @@ static int inspect_hook(__u32 id, struct xr_program *program)
 				  &program->maps_id);
 	if (status == -EPROTO || status == -ENOENT) {
 		program->kind = XR_PROGRAM_MARKER;
+		program->other_version = true;
 		return 0;
 	}
 	program->kind = XR_PROGRAM_HOOK;

@@ -21,6 +21,7 @@ struct xr_program {
 	char name[16];
 	__u32 uid; /* who loaded it */
 
+	bool other_version;	      /* a marker that is a daemon's */
 	struct xr_hook_config config; /* of any daemon's program */
 
 	/* Of a hook only. */

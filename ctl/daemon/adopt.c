@@ -39,6 +39,9 @@ static void consider(const struct xr_netdev *netdev)
 				netdev->xdp_prog_id, -1);
 		return;
 	}
+	if (program.other_version && netdev->xdp_is_new)
+		xr_log("%s: its device was made by another version of xroced, and starts anew; restart the programs that use it",
+		       netdev->name);
 	if (adopt(netdev, &error) && netdev->xdp_is_new)
 		xr_log("cannot adopt %s: %s", netdev->name, error.text);
 }

@@ -215,7 +215,8 @@ int xr_lane_find_orphan(const struct xr_device *device, int fd, struct xr_lane *
 		*found = lane;
 		return 0;
 	}
-	return xr_fail(error, -ESTALE,
+	/* It was taken back, or came with maps that are lost. Either way no frame reaches it. */
+	return xr_fail(error, -ENODEV,
 		       "%s: xroced does not know this process's lane; restart the program",
 		       device->link.name);
 }

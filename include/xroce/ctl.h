@@ -40,6 +40,7 @@ enum xr_ctl_op {
 	/*
 	 * As XR_CTL_OPEN, for a session that an earlier daemon had: [status memfd, lane socket].
 	 * The lane socket proves which lane and QPN blocks are the caller's. Hops are forgotten.
+	 * -ENODEV if the device is gone, or the lane has been taken back.
 	 */
 	XR_CTL_RESUME,
 	/* nothing -> xr_sockets_info with one socket, [UMEM memfd, socket] */

@@ -50,8 +50,8 @@ RIG_TEST(only_a_lanes_own_socket_resumes_it)
 	assert_int_equal(client_claim(other), 0);
 	daemon_kill();
 	daemon_start();
-	assert_int_equal(client_resume(other, other->direct.fds[1]), -ESTALE);
-	assert_int_equal(client_resume(other, other->status_fd), -ESTALE);
+	assert_int_equal(client_resume(other, other->direct.fds[1]), -ENODEV);
+	assert_int_equal(client_resume(other, other->status_fd), -ENODEV);
 	assert_int_equal(client_resume(owner, owner->lane.fds[1]), 0);
 	assert_int_equal(client_resume(other, owner->lane.fds[1]), -EBUSY);
 

@@ -92,6 +92,10 @@ restart_daemon() {
 	assert_output --partial 'Address already in use'
 	RUNNER=as_user run -1 verbs a "$PEER" listen "$A4" 1022
 	assert_output --partial 'Permission denied'
+	RUNNER=as_user spawn user verbs a "$PEER" listen 0.0.0.0 7000
+	wait_log user listening
+	TEST_UID=65533 RUNNER=as_user run -1 verbs a "$PEER" listen "$A4" 7000
+	assert_output --partial 'Address already in use'
 }
 
 @test "a killed process's peer is disconnected, and its port is free" {

@@ -2,6 +2,9 @@
 # Faults in the middle of a checked transfer, which either ends whole or gives back all its work.
 
 load lib/test
+load cm/cm
+load flow/helpers
+load mcast/mcast
 load soak/transfer
 load soak/faults
 load soak/census
@@ -46,6 +49,72 @@ ends_in_errors() {
 	outlasts daemon_replaced
 }
 
+program_tag() {
+	bpftool -j prog show id "$(query "$1" '.[0].prog_id' link show)" | jq -er .tag
+}
+
+@test "a newer build takes over options, rules, joins, listeners and connections" {
+	local tag drop
+
+	topology_pair
+	devices_add extensions off
+	peers_connect
+	member member a 239.1.1.1 -r 20
+	tap tap -u 9001
+	drop=$(rule udp dport 9000 action drop)
+	tag=$(program_tag a)
+
+	daemon_replaced a
+	assert_not_equal "$("/proc/$(pid_of xroced-a)/exe" --version)" "$(xroced --version)"
+	assert_not_equal "$(program_tag a)" "$tag"
+	run -0 on a rdmactl link show
+	assert_output --partial 'extensions off'
+	udp 9000 dropped
+	udp 9001 taken
+	got tap taken
+	has_hits "$drop" 1
+	wait_until 10 counts_are a 239.1.1.1 "1 0 0 0"
+	send b 239.1.1.1 20
+	received member 20
+	wait_until 10 cm_ids_are a ESTABLISHED 1
+	client_disconnects
+	spawn client verbs b "$PEER" connect "$A4" 7000
+	wait_log client 'ESTABLISHED 0'
+}
+
+@test "programs say so if xroced speaks another version, and their traffic goes on" {
+	local complaint='xroced is another version than this program'
+
+	bridged
+	peers_connect
+	transfer_start data b
+	stop xroced-b
+	spawn xroced-b on b "$BUILD/selftests/faults/xroced-other_protocol"
+	wait_log data-far "$complaint"
+	wait_log client "$complaint"
+	run -1 on b rdmactl link show
+	assert_output --partial "$complaint"
+	run verbs b ibv_devices
+	assert_output --partial "$complaint"
+	transfer_ends_whole data
+
+	daemon_killed b
+	wait_until 10 cm_ids_are b ESTABLISHED 1
+	client_disconnects
+}
+
+@test "xroced says so if it cannot read the maps, and the old device's work comes back in error" {
+	bridged
+	transfer_start data b -u "$IMPATIENT"
+	stop xroced-b
+	daemon_start b "$BUILD/selftests/faults/xroced-other_maps"
+	wait_log xroced-b 'eth0: its device was made by another version'
+	wait_log data-far '^event: local catastrophic error'
+	transfer_fails data
+	transfer_start data b
+	transfer_ends_whole data
+}
+
 @test "a transfer goes on while neither host has a daemon" {
 	bridged
 	RUNNER=as_user transfer_start data b
@@ -56,6 +125,10 @@ ends_in_errors() {
 
 @test "a transfer outlasts a link that is down for less than the retry time" {
 	outlasts link_flaps
+}
+
+@test "a transfer outlasts a NIC that is set down and up" {
+	outlasts nic_flaps
 }
 
 @test "a transfer follows a peer's new MAC" {
@@ -80,6 +153,7 @@ ends_in_errors() {
 	for route in direct shared; do
 		ROUTE=$route transfer_start stopped b
 		kill -s STOP "$(pid_of stopped-far)"
+		on a ping -q -c 3 -i 0.01 -w 10 "$B4"
 		RUNNER=as_user transfer_start other b
 		transfer_ends_whole other
 		kill -s CONT "$(pid_of stopped-far)"
@@ -101,6 +175,17 @@ ends_in_errors() {
 		wait_until 10 holdings_are b "$before"
 	done
 	transfer_ends_whole other
+}
+
+@test "a killed process's rules go, and their frames are the kernel's again" {
+	topology_pair
+	device_add a
+	tap doomed -u 9001
+	has_rules 1
+	stop doomed KILL
+	wait_until 5 has_rules 0
+	udp 9001 after
+	wait_until 5 kernel_has 1
 }
 
 @test "all work comes back in error when the link stays down" {

@@ -5,9 +5,9 @@ daemon_answers() {
 	on "$1" rdmactl link show &>/dev/null
 }
 
-# daemon_start HOST: its name, for pid_of, log_of and stop, is xroced-HOST.
+# daemon_start HOST [PROGRAM]: its name, for pid_of, log_of and stop, is xroced-HOST.
 daemon_start() {
-	spawn "xroced-$1" on "$1" xroced
+	spawn "xroced-$1" on "$1" "${2:-xroced}"
 	wait_until 10 daemon_answers "$1"
 }
 

@@ -10,7 +10,7 @@ $(WITNESS): $(O)/obj/selftests/soak/witness.o \
 		$(filter-out %/main.o,$(call objects,selftests/verbs/traffic))
 	$(call link,-libverbs)
 
-soak-programs: all $(WITNESS) $(O)/selftests/mcast/member
+soak-programs: all $(WITNESS) $(O)/selftests/mcast/member $(O)/selftests/faults/xroced-newer
 
 soak:
 	$(call install_packages,base cm)

@@ -2,7 +2,8 @@
 # What can befall a host of topology_bridge. Each fault takes the host and the transfer's name.
 
 # A transfer outlasts these.
-export PASSING_FAULTS=(daemon_killed daemon_replaced process_stopped link_flaps mac_changes frames_lost)
+export PASSING_FAULTS=(daemon_killed daemon_replaced process_stopped link_flaps nic_flaps
+	mac_changes frames_lost)
 # These end it, and last until host_repair.
 export LASTING_FAULTS=(process_killed link_down address_removed nic_removed program_removed
 	device_removed)
@@ -13,12 +14,10 @@ daemon_killed() {
 	daemon_start "$1"
 }
 
-# By another file, as an upgrade does.
+# By a build with other XDP programs, as an upgrade does.
 daemon_replaced() {
 	stop "xroced-$1"
-	install "$BUILD/bin/xroced" "$WORK/xroced"
-	spawn "xroced-$1" on "$1" "$WORK/xroced"
-	wait_until 10 daemon_answers "$1"
+	daemon_start "$1" "$BUILD/selftests/faults/xroced-newer"
 }
 
 process_stopped() {
@@ -35,6 +34,14 @@ link_down() {
 link_flaps() {
 	link_down "$@"
 	ip_on mid link set dev "to-$1" up
+	wait_log "$2-far" '^event: port active'
+}
+
+# Unlike a lost carrier, this fails the direct sockets' sends and takes the host's routes.
+nic_flaps() {
+	ip_on "$1" link set dev eth0 down
+	wait_log "$2-far" '^event: port error'
+	ip_on "$1" link set dev eth0 up
 	wait_log "$2-far" '^event: port active'
 }
 

@@ -6,6 +6,7 @@
 
 #define FRAME_LEN (42 + 100)
 #define TAG_LEN 4
+#define HAS_LRO "ethtool -k bond0 | grep -q 'large-receive-offload: on'"
 #define TAGS_STRIPPED(netdev) "ethtool -k " netdev " | grep -q 'rx-vlan-offload: on'"
 
 static struct client *start_direct(void)
@@ -142,4 +143,18 @@ RIG_BARE_TEST(a_bond_with_no_usable_slave_is_a_port_that_is_down)
 	rdmactl_says("bond show", 0, "slave s0 state DOWN");
 	peer_run("ip link set p0 up");
 	eventually(port_is_up());
+}
+
+/* No veth has LRO, but a bond does until it has a slave without. */
+RIG_BARE_TEST(lro_comes_back_when_a_device_in_generic_mode_goes_even_under_another_daemon)
+{
+	bond_make("mode active-backup");
+	host_run(HAS_LRO);
+	device_add("netdev bond0");
+	assert_int_equal(link_show().xdp_mode, XR_XDP_GENERIC);
+	assert_false(host_try(HAS_LRO));
+	daemon_kill();
+	daemon_start();
+	assert_int_equal(link_del("xroce0"), 0);
+	host_run(HAS_LRO);
 }

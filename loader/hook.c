@@ -14,7 +14,7 @@ static int load(struct xr_hook *hook, const struct xr_maps *maps, __u32 heir_of)
 	int status = 0;
 
 	skeleton->rodata->config = hook->config;
-	for (int i = 0; !status && i < XR_MAP_COUNT; i++)
+	for (int i = 0; !status && i < XR_MAP_DECLARED; i++)
 		status = bpf_map__reuse_fd(
 			bpf_object__find_map_by_name(skeleton->obj, xr_map_name(i)), maps->fds[i]);
 	if (!status && heir_of)

@@ -4,11 +4,14 @@
 #include <bpf/bpf.h>
 #include <errno.h>
 #include <stdlib.h>
+#include <sys/param.h>
+#include <unistd.h>
 
 #include "lane.skel.h"
 #include "loader/program.h"
 #include "loader/table.h"
 #include "loader/veth.h"
+#include "xroce/cm_maps.h"
 
 static const char *const names[XR_MAP_COUNT] = {
 	[XR_MAP_DEVICES] = "xr_devices",   [XR_MAP_LINKS] = "xr_links",
@@ -17,12 +20,23 @@ static const char *const names[XR_MAP_COUNT] = {
 	[XR_MAP_LANES] = "xr_lanes",	   [XR_MAP_LANE_SOCKETS] = "xr_lane_sockets",
 	[XR_MAP_INBOXES] = "xr_inboxes",   [XR_MAP_FLOWS] = "xr_flows",
 	[XR_MAP_HOST_IPS] = "xr_host_ips", [XR_MAP_TAKERS] = "xr_takers",
-	[XR_MAP_STANDING] = "xr_standing",
+	[XR_MAP_STANDING] = "xr_standing", [XR_MAP_CONNECTIONS] = "xr_connections",
 };
 
 const char *xr_map_name(enum xr_map map)
 {
 	return names[map];
+}
+
+static int open_connections(__u32 heir_of)
+{
+	LIBBPF_OPTS(bpf_map_create_opts, options, .map_flags = BPF_F_NO_PREALLOC);
+
+	if (heir_of)
+		return xr_program_open_map(heir_of, names[XR_MAP_CONNECTIONS]);
+	return bpf_map_create(BPF_MAP_TYPE_HASH, names[XR_MAP_CONNECTIONS],
+			      sizeof(struct xr_connection_key), sizeof(struct xr_connection),
+			      XR_CONNECTIONS_MAX, &options);
 }
 
 static int load(struct xr_maps *maps, __u32 heir_of)
@@ -31,7 +45,7 @@ static int load(struct xr_maps *maps, __u32 heir_of)
 	int status = 0;
 
 	maps->skeleton->rodata->veth = xr_veth_layout();
-	for (int i = 0; heir_of && !status && i < XR_MAP_COUNT; i++)
+	for (int i = 0; heir_of && !status && i < XR_MAP_DECLARED; i++)
 		status = xr_program_lend_map(heir_of,
 					     bpf_object__find_map_by_name(object, names[i]));
 	if (!status)
@@ -39,17 +53,19 @@ static int load(struct xr_maps *maps, __u32 heir_of)
 	if (status)
 		return status;
 
-	for (int i = 0; i < XR_MAP_COUNT; i++)
+	for (int i = 0; i < XR_MAP_DECLARED; i++)
 		maps->fds[i] = bpf_object__find_map_fd_by_name(object, names[i]);
 	maps->lane_rx_fd = bpf_program__fd(maps->skeleton->progs.xroce_lane_rx);
 	maps->lane_tx_fd = bpf_program__fd(maps->skeleton->progs.xroce_lane_tx);
-	return 0;
+	maps->fds[XR_MAP_CONNECTIONS] = open_connections(heir_of);
+	return MIN(maps->fds[XR_MAP_CONNECTIONS], 0);
 }
 
 int xr_maps_open(struct xr_maps *maps, __u32 heir_of, struct xr_error *error)
 {
 	int status;
 
+	maps->fds[XR_MAP_CONNECTIONS] = -1;
 	maps->skeleton = lane_bpf__open();
 	status = maps->skeleton ? load(maps, heir_of) : -errno;
 	if (!status)
@@ -60,6 +76,9 @@ int xr_maps_open(struct xr_maps *maps, __u32 heir_of, struct xr_error *error)
 
 void xr_maps_close(struct xr_maps *maps)
 {
+	if (maps->fds[XR_MAP_CONNECTIONS] >= 0)
+		close(maps->fds[XR_MAP_CONNECTIONS]);
+	maps->fds[XR_MAP_CONNECTIONS] = -1;
 	lane_bpf__destroy(maps->skeleton);
 	maps->skeleton = NULL;
 }

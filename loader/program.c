@@ -101,6 +101,13 @@ int xr_program_inspect(__u32 id, struct xr_program *program)
 	return 0;
 }
 
+int xr_program_open_map(__u32 id, const char *name)
+{
+	struct bpf_map_info info;
+
+	return open_map(id, name, &info);
+}
+
 int xr_program_lend_map(__u32 id, struct bpf_map *map)
 {
 	struct bpf_map_info info;

@@ -32,6 +32,9 @@ struct xr_program {
 /* Needs CAP_SYS_ADMIN, like all that goes by a program's id. */
 int xr_program_inspect(__u32 id, struct xr_program *program);
 
+/* A descriptor for that program's map of this name, or a negative errno. */
+int xr_program_open_map(__u32 id, const char *name);
+
 /* Have an object that is yet to be loaded use that program's map of the same name. */
 int xr_program_lend_map(__u32 id, struct bpf_map *map);
 

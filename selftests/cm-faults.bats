@@ -173,6 +173,29 @@ restart_daemon() {
 	wait_log server TIMEWAIT_EXIT
 }
 
+@test "the next daemon disconnects the peers of a dead process, and waits for a stopped one" {
+	peers_connect
+	spawn stopped verbs b "$PEER" connect "$A4" 7000
+	wait_until 10 cm_ids_are a ESTABLISHED 2
+	kill -s STOP "$(pid_of stopped)"
+	stop xroced-b KILL
+	stop client KILL
+	daemon_start b
+	wait_log server 'DISCONNECTED 0'
+	assert_equal "$(cm_ids a ESTABLISHED)" 1
+	stop stopped KILL
+	wait_until 10 cm_ids_are a ESTABLISHED 0
+}
+
+@test "the next daemon disconnects a dead server's clients" {
+	peers_connect
+	stop xroced-a KILL
+	stop server KILL
+	daemon_start a
+	finish client 10
+	wait_log client 'DISCONNECTED 0'
+}
+
 @test "what is asked while there is no daemon is done by the next" {
 	peers_connect
 	stop xroced-a KILL

@@ -6,7 +6,7 @@
 
 #include "loader/sockets.h"
 
-struct xr_host xr_host;
+struct xr_host_handles xr_host;
 
 int xr_host_open(struct xr_error *error)
 {

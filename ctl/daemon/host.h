@@ -7,7 +7,7 @@
 #include "loader/maps.h"
 #include "loader/netlink.h"
 
-extern struct xr_host {
+extern struct xr_host_handles {
 	struct xr_netlink netlink; /* for requests */
 	int ioctl_fd;
 	__u64 netns_cookie;

@@ -9,8 +9,8 @@
 #include "xroce/ctl.h"
 #include "xroce/ingress.h"
 
-/* Raise this with any change below: a daemon takes over only maps of its own version. */
-#define XR_MAPS_VERSION 1
+/* Raise this with any change to a map: a daemon takes over only those of its own version. */
+#define XR_MAPS_VERSION 2
 
 #define XR_DEVICES_MAX 64
 #define XR_LANES_MAX 4096

@@ -29,7 +29,7 @@ static int load_bare_hook(void)
 	if (!bare)
 		err(1, "open");
 	bare->rodata->config = stand.hook.config;
-	for (int i = 0; i < XR_MAP_COUNT; i++)
+	for (int i = 0; i < XR_MAP_DECLARED; i++)
 		bpf_map__reuse_fd(bpf_object__find_map_by_name(bare->obj, xr_map_name(i)),
 				  stand.maps.fds[i]);
 	if (bare_hook_bpf__load(bare))

@@ -70,6 +70,7 @@ void cm_id_stop_waiting(struct cm_id *id)
 void cm_id_drop_route(struct cm_id *id)
 {
 	cm_id_stop_waiting(id);
+	cm_ledger_erase(id);
 	if (id->conn)
 		cm_release(id->conn, xr_loop_now());
 	if (id->route)

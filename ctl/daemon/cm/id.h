@@ -33,6 +33,7 @@ struct cm_id {
 	uint8_t sgid_index;
 	struct cm_route *route;
 	struct cm_conn *conn;
+	bool in_ledger;
 
 	sd_event_source *resolve_timer; /* while it is among route->waiters */
 	TAILQ_ENTRY(cm_id) waiter_link;
@@ -93,6 +94,13 @@ int cm_id_resolve(struct cm_id *id, const struct xr_cm_msg *msg);
 void cm_id_resolved(struct cm_id *id, int status);
 /* Give the id the addresses and the route that an earlier daemon had found. */
 int cm_id_restore_route(struct cm_id *id, const struct xr_cm_msg *msg);
+
+/* ledger.c */
+/* The id's connection has both its QPs. If there is no room for it, it is left out. */
+void cm_ledger_enter(struct cm_id *id);
+void cm_ledger_erase(struct cm_id *id);
+/* End the connections that an earlier daemon had entered, once their processes have gone. */
+void cm_ledger_sweep(void);
 
 /* requests.c */
 

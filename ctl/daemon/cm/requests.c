@@ -104,8 +104,8 @@ static int serve_accept(struct cm_id *id, const struct xr_cm_msg *msg)
 
 	if (err)
 		cm_reject(id->conn, XR_CM_REJ_CONSUMER, &(struct xr_cm_params){}, xr_loop_now());
-	else
-		cm_accept(id->conn, &msg->params, xr_loop_now());
+	else if (!cm_accept(id->conn, &msg->params, xr_loop_now()))
+		cm_ledger_enter(id);
 	return err;
 }
 
@@ -119,7 +119,8 @@ static int serve_reject(struct cm_id *id, const struct xr_cm_msg *msg)
 
 static int serve_establish(struct cm_id *id, const struct xr_cm_msg *msg)
 {
-	cm_establish(id->conn, xr_loop_now());
+	if (!cm_establish(id->conn, xr_loop_now()))
+		cm_ledger_enter(id);
 	return 0;
 }
 
@@ -184,6 +185,8 @@ static int serve_restore(struct cm_id *id, const struct xr_cm_msg *msg)
 		err = restore_connection(id, msg);
 	if (err)
 		cm_id_drop_route(id);
+	else if (id->conn)
+		cm_ledger_enter(id);
 	return err;
 }
 

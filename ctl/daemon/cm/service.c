@@ -113,6 +113,7 @@ static void tick(void)
 	TAILQ_FOREACH(device, &xr_devices, entry)
 		if (now > ROUTE_LINGER)
 			cm_routes_expire(cm_agent_of(device), now - ROUTE_LINGER);
+	cm_ledger_sweep();
 }
 
 static const struct xr_op ops[] = {

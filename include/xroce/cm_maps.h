@@ -1,0 +1,27 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* xr_connections: what it takes to end a connection whose process cannot. Only a daemon reads it.
+ */
+#ifndef XROCE_CM_MAPS_H
+#define XROCE_CM_MAPS_H
+
+#include "xroce/ctl_cm.h"
+
+#define XR_CONNECTIONS_MAX 65536
+
+struct xr_connection_key {
+	__u32 device_id;
+	__u32 local_id;
+};
+
+struct xr_connection {
+	struct xr_path_record path;
+	struct xr_cm_conn_ids ids;
+	__u64 cookie; /* of the lane that has the QP */
+	__u32 lane;
+	__u32 ifindex; /* of the local GID */
+};
+
+_Static_assert(sizeof(struct xr_connection_key) == 8, "no padding");
+_Static_assert(sizeof(struct xr_connection) == 88, "no padding");
+
+#endif

@@ -80,13 +80,10 @@ ALIAS("@@IBVERBS_1.10", xr_ignore, ibv_unimport_mr, ibv_unimport_pd);
 ALIAS("@@IBVERBS_1.12", xr_refuse_null, ibv_reg_dmabuf_mr);
 ALIAS("@@IBVERBS_1.13", xr_refuse_null, ibv_import_dm);
 ALIAS("@@IBVERBS_1.13", xr_ignore, ibv_unimport_dm);
-ALIAS("@@IBVERBS_1.15", xr_refuse_null, ibv_alloc_dmah, ibv_reg_mr_ex);
+ALIAS("@@IBVERBS_1.15", xr_refuse_null, ibv_alloc_dmah);
 ALIAS("@@IBVERBS_1.15", xr_refuse_errno, ibv_dealloc_dmah);
 ALIAS("@@IBVERBS_1.16", xr_refuse_minus_one, ibv_dm_export_dmabuf_fd);
-ALIAS("@@IBVERBS_1.17", xr_refuse_null, ibv_alloc_buf, ibv_reg_buf_mr);
-ALIAS("@@IBVERBS_1.17", xr_ignore, ibv_free_buf);
 ALIAS("@@IBVERBS_1.18", xr_refuse_null, ibv_create_comp_cntr);
-ALIAS("@@IBVERBS_1.18", xr_refuse_minus_one, ibv_export_buf_dmabuf_fd);
 ALIAS("@@IBVERBS_1.18", xr_refuse_errno, _ibv_query_comp_cntr_caps, ibv_destroy_comp_cntr,
       ibv_inc_comp_cntr, ibv_inc_err_comp_cntr, ibv_qp_attach_comp_cntr, ibv_read_comp_cntr,
       ibv_read_err_comp_cntr, ibv_set_comp_cntr, ibv_set_err_comp_cntr);

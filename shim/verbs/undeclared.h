@@ -7,6 +7,36 @@
 #include <rdma/ib_user_sa.h>
 #include <rdma/ib_user_verbs.h>
 
+struct ibv_buf;
+struct ibv_mr_init_attr;
+
+/* The layout and the mask of struct ibv_mr_init_attr, under names that no verbs.h has. */
+struct xr_mr_init_attr {
+	size_t length;
+	int access;
+	uint64_t comp_mask;
+	uint64_t iova;
+	void *addr;
+	int fd;
+	uint64_t fd_offset;
+	void *dmah;
+	struct ibv_buf *buf;
+};
+
+enum {
+	XR_REG_MR_IOVA = 1 << 0,
+	XR_REG_MR_ADDR = 1 << 1,
+	XR_REG_MR_FD = 1 << 2,
+	XR_REG_MR_BUF = 1 << 5,
+};
+
+void *ibv_alloc_buf(struct ibv_pd *pd, size_t size, struct ibv_buf **buf);
+void ibv_free_buf(struct ibv_buf *buf);
+int ibv_export_buf_dmabuf_fd(struct ibv_buf *buf);
+struct ibv_mr *ibv_reg_buf_mr(struct ibv_pd *pd, struct ibv_buf *buf, void *addr, size_t length,
+			      int access);
+struct ibv_mr *ibv_reg_mr_ex(struct ibv_pd *pd, struct ibv_mr_init_attr *mr_init_attr);
+
 int ibv_dontfork_range(void *base, size_t size);
 int ibv_dofork_range(void *base, size_t size);
 

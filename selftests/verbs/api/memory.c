@@ -3,6 +3,7 @@
 #include <sys/mman.h>
 
 #include "selftests/verbs/api/fixture.h"
+#include "shim/verbs/undeclared.h"
 
 static void write_to(struct fixture *f, uint64_t addr, uint32_t rkey, enum ibv_wc_status status)
 {
@@ -160,6 +161,48 @@ static void a_type_2_window_belongs_to_one_qp(void **state)
 	write_to(connect_pair(f), second_word(f).addr, rkey, IBV_WC_REM_ACCESS_ERR);
 }
 
+static void a_buffer_of_the_devices_choice_is_registered_within_its_bounds(void **state)
+{
+	struct fixture *f = connect_pair(*state);
+	struct ibv_buf *buf;
+	uint8_t *bytes = ibv_alloc_buf(f->pd, 5000, &buf);
+
+	assert_non_null(bytes);
+	assert_refused(ibv_reg_buf_mr(f->pd, buf, bytes + 1, 5000, ALL_ACCESS), EINVAL);
+	assert_refused(ibv_reg_buf_mr(f->pd, buf, f->b.buffer, 8, ALL_ACCESS), EINVAL);
+	assert_refused(ibv_reg_buf_mr(ibv_alloc_pd(f->context), buf, bytes, 8, ALL_ACCESS), EINVAL);
+	f->b.mr = ibv_reg_buf_mr(f->pd, buf, bytes + 1, 4999, ALL_ACCESS);
+	assert_non_null(f->b.mr);
+	post_simple(f, IBV_WR_RDMA_WRITE, 4999);
+	expect_completion(f->a.cq, IBV_WC_SUCCESS);
+	assert_int_equal(bytes[0], 0);
+	assert_memory_equal(bytes + 1, f->a.buffer, 4999);
+	assert_int_equal(ibv_export_buf_dmabuf_fd(buf) == -1 ? errno : 0, ENODATA);
+	assert_ok(ibv_dereg_mr(f->b.mr));
+	ibv_free_buf(buf);
+}
+
+static void the_extended_registration_takes_an_iova_and_no_descriptor(void **state)
+{
+	struct fixture *f = connect_pair(*state);
+	struct xr_mr_init_attr attr = { 8, ALL_ACCESS, XR_REG_MR_FD, 0x1000, f->b.buffer };
+	struct ibv_sge sge = sge_of(f->a.mr, 8);
+	struct ibv_send_wr wr;
+	struct ibv_mr *mr;
+
+	assert_refused(ibv_reg_mr_ex(f->pd, (void *)&attr), EOPNOTSUPP);
+	attr.comp_mask = XR_REG_MR_IOVA;
+	assert_refused(ibv_reg_mr_ex(f->pd, (void *)&attr), EINVAL);
+	attr.comp_mask |= XR_REG_MR_ADDR;
+	mr = ibv_reg_mr_ex(f->pd, (void *)&attr);
+	assert_non_null(mr);
+	wr = request(IBV_WR_RDMA_WRITE, &sge, mr);
+	wr.wr.rdma.remote_addr = attr.iova;
+	post(f->a.qp, wr);
+	expect_completion(f->a.cq, IBV_WC_SUCCESS);
+	assert_memory_equal(f->b.buffer, f->a.buffer, 8);
+}
+
 int test_memory(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -171,6 +214,8 @@ int test_memory(void)
 		TEST(a_type_1_window_grants_its_range_and_keeps_the_region_busy),
 		TEST(a_type_2_window_is_closed_locally_or_by_the_peer),
 		TEST(a_type_2_window_belongs_to_one_qp),
+		TEST(a_buffer_of_the_devices_choice_is_registered_within_its_bounds),
+		TEST(the_extended_registration_takes_an_iova_and_no_descriptor),
 	};
 
 	return cmocka_run_group_tests_name("memory", tests, NULL, NULL);

@@ -193,9 +193,13 @@ has_gids() {
 	apply_fix "$FIX"
 	found addresses broken 'no GID'
 
-	address_add a eth0 198.51.100.{1..130}/24
+	ip_on a link set eth0 mtu 1200 # too small for IPv6, whose addresses would count
+	address_add a eth0 198.51.100.{1..128}/24
 	wait_until 5 has_gids 128
 	wait_until 5 port_is ACTIVE
+	examine 0
+	found addresses ok 'GID 0'
+	address_add a eth0 198.51.100.129/24
 	examine 0
 	found addresses advice 'only 128'
 }

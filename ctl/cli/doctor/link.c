@@ -143,7 +143,7 @@ static void check_addresses(struct doctor *doctor, const struct xr_link_info *li
 			    "GID 0, which most programs use by default, is empty");
 		doctor_fix(doctor, "add an IPv4 address to %s, or give programs the GID index %u",
 			   device->netdev, first);
-	} else if (addresses >= XR_GIDS_MAX) {
+	} else if (addresses > XR_GIDS_MAX) {
 		doctor_find(doctor, DOCTOR_ADVICE, "there are %u, and only %d can have a GID",
 			    addresses, XR_GIDS_MAX);
 		doctor_fix(doctor,

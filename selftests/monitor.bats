@@ -21,7 +21,7 @@ events() {
 
 @test "links and GIDs come in order, and filters keep the rest out" {
 	monitor_start links link
-	monitor_start gids gid dev xroce0
+	monitor_start gids gid dev xroce0/1
 	monitor_start none dev other
 	address_add a eth0 198.51.100.1/24
 	wait_log gids '"add"'

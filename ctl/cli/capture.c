@@ -6,7 +6,6 @@
 #include <signal.h>
 #include <string.h>
 #include <sys/signalfd.h>
-#include <time.h>
 #include <unistd.h>
 
 #include "ctl/cli/capture_file.h"
@@ -42,18 +41,10 @@ struct capture {
 	struct xr_bpf_ring ring;
 	int ring_fd;
 	int signal_fd;
-	int64_t epoch_ns; /* the time of day when CLOCK_MONOTONIC was 0 */
+	uint64_t epoch_ns; /* the time of day when CLOCK_MONOTONIC was 0 */
 	uint64_t frames;
 	uint64_t limit;
 };
-
-static int64_t clock_ns(clockid_t clock)
-{
-	struct timespec now;
-
-	clock_gettime(clock, &now);
-	return now.tv_sec * (int64_t)XR_SEC + now.tv_nsec;
-}
 
 static unsigned int write_batch(struct capture *capture)
 {
@@ -144,7 +135,7 @@ static int capture_link(struct cli *cli, const struct cli_arg *args)
 	struct capture capture = {
 		.cli = cli,
 		.ring_fd = -1,
-		.epoch_ns = clock_ns(CLOCK_REALTIME) - clock_ns(CLOCK_MONOTONIC),
+		.epoch_ns = cli_clock_ns(CLOCK_REALTIME) - cli_clock_ns(CLOCK_MONOTONIC),
 		.limit = args[COUNT].number ?: UINT64_MAX,
 	};
 	struct xr_link_info link;

@@ -127,8 +127,12 @@ int cli_start_daemon(struct cli *cli);
 		.help = "only this device", .bare = true                     \
 	}
 
-/* The device of this name, or the only one if name is NULL. */
+/* rdma(8) names a link by its device and port, and every device has the one port. */
+bool cli_names_link(const char *typed, const char *name);
+
+/* The device of this name. If name is NULL, the only one; or for cli_any_link(), the first. */
 int cli_find_link(struct cli *cli, const char *name, struct xr_link_info *link);
+int cli_any_link(struct cli *cli, const char *name, struct xr_link_info *link);
 
 /* Visit the device of this name, or all if name is NULL, until a visit fails. */
 int cli_each_link(struct cli *cli, const char *name,
@@ -152,7 +156,7 @@ int cli_locate(struct cli *cli, const char *relative, char *path);
  */
 void cli_row_begin(struct cli *cli);
 void cli_row_end(struct cli *cli);
-void cli_group_begin(struct cli *cli, const char *key);
+void cli_group_begin(struct cli *cli, const char *key); /* any bytes */
 void cli_group_end(struct cli *cli);
 void cli_print_break(struct cli *cli); /* in text, go on in an indented line */
 void cli_print_string(struct cli *cli, const char *key, const char *value); /* any bytes */

@@ -29,12 +29,11 @@ int cli_ask(struct cli *cli, uint16_t op, const void *request, size_t request_le
 	return reported(cli, xr_ctl_ask(&cli->ctl, op, request, request_len, reply, reply_len));
 }
 
-/* rdma(8) names a link by its device and port, and every device has the one port. */
-static bool names_link(const char *name, const struct xr_link_info *link)
+bool cli_names_link(const char *typed, const char *name)
 {
-	size_t len = strlen(link->device.name);
+	size_t len = strlen(name);
 
-	return !strncmp(name, link->device.name, len) && (!name[len] || !strcmp(name + len, "/1"));
+	return !strncmp(typed, name, len) && (!typed[len] || !strcmp(typed + len, "/1"));
 }
 
 int cli_each_link(struct cli *cli, const char *name,
@@ -49,7 +48,7 @@ int cli_each_link(struct cli *cli, const char *name,
 		return CLI_FAILED;
 	while (!(err = xr_ctl_ask(&cli->ctl, XR_CTL_LINK_NEXT, &next, sizeof(next), &link,
 				  sizeof(link)))) {
-		if (name && names_link(name, &link))
+		if (name && cli_names_link(name, link.device.name))
 			return visit(cli, &link, arg);
 		if (!name && visit(cli, &link, arg))
 			return CLI_FAILED;
@@ -64,29 +63,39 @@ int cli_each_link(struct cli *cli, const char *name,
 
 struct search {
 	struct xr_link_info *link;
+	bool must_be_alone;
 	bool found;
 };
 
-static int keep_only(struct cli *cli, const struct xr_link_info *link, void *arg)
+static int keep_first(struct cli *cli, const struct xr_link_info *link, void *arg)
 {
 	struct search *search = arg;
 
-	if (search->found)
+	if (search->found && search->must_be_alone)
 		return cli_fail(cli, "there are several devices; choose one with \"link NAME\"");
-	*search->link = *link;
+	if (!search->found)
+		*search->link = *link;
 	search->found = true;
 	return CLI_OK;
 }
 
-int cli_find_link(struct cli *cli, const char *name, struct xr_link_info *link)
+static int find(struct cli *cli, const char *name, struct search search)
 {
-	struct search search = { .link = link };
-
-	if (cli_each_link(cli, name, keep_only, &search))
+	if (cli_each_link(cli, name, keep_first, &search))
 		return CLI_FAILED;
 	if (!search.found)
 		return cli_fail(
 			cli,
 			"there is no device; add one with \"rdmactl link add NAME netdev DEV\"");
 	return CLI_OK;
+}
+
+int cli_find_link(struct cli *cli, const char *name, struct xr_link_info *link)
+{
+	return find(cli, name, (struct search){ link, .must_be_alone = true });
+}
+
+int cli_any_link(struct cli *cli, const char *name, struct xr_link_info *link)
+{
+	return find(cli, name, (struct search){ link });
 }

@@ -125,7 +125,7 @@ static void begin_event(struct cli *cli, uint64_t time_ns, const char *object)
 
 static void print_notice(struct cli *cli, const struct xr_notice *notice, const char *device)
 {
-	if (notice->topic >= XR_TOPICS || (device && strcmp(device, notice->device) != 0))
+	if (notice->topic >= XR_TOPICS || (device && !cli_names_link(device, notice->device)))
 		return;
 	begin_event(cli, notice->time_ns, monitor_params[notice->topic].keyword);
 	cli_print_name(cli, "event", topics[notice->topic].events,

@@ -120,24 +120,14 @@ static void print_path(struct cli *cli, const struct ibv_path_record *wire)
 	cli_row_end(cli);
 }
 
-static int keep_first(struct cli *cli, const struct xr_link_info *link, void *arg)
-{
-	struct xr_link_info *first = arg;
-
-	if (!first->device.id)
-		*first = *link;
-	return CLI_OK;
-}
-
 /* Any device's SA knows the paths of all. */
 static int sa_path(struct cli *cli, const struct cli_arg *args)
 {
 	struct xr_sa_query query = path_query(args);
-	struct xr_link_info link = {};
+	struct xr_link_info link;
 	struct xr_sa_answer answer;
 
-	if (cli_each_link(cli, args[PATH_LINK].text, keep_first, &link) ||
-	    (!link.device.id && cli_find_link(cli, NULL, &link)) ||
+	if (cli_any_link(cli, args[PATH_LINK].text, &link) ||
 	    cli_sa_ask(cli, &link, &query, &answer))
 		return CLI_FAILED;
 	print_path(cli, &answer.record.path);

@@ -85,7 +85,7 @@ static int stat_describe(struct cli *cli, const struct cli_arg *args)
 {
 	struct xr_link_info link;
 
-	if (cli_find_link(cli, args[0].text, &link))
+	if (cli_any_link(cli, args[0].text, &link))
 		return CLI_FAILED;
 	return cli_each_stat(cli, link.device.id, describe_stat, NULL);
 }

@@ -29,7 +29,8 @@ their own processes, objects and connections.
 # OPTIONS
 
 *-j*, *--json*
-	Print JSON: one array, or from *top* and *monitor* an object on each line.
+	Print JSON: one array, or from *top*, *monitor* and *flow add* an object on
+	each line.
 
 *-b*, *--batch* _FILE_
 	See *batch* below.

@@ -36,6 +36,9 @@ nothing_runs() {
 	done
 	run -0 on a rdmactl link --help
 	assert_line --partial 'rdmactl link add NAME netdev DEV'
+	run -0 on a rdmactl link add xroce0 netdev eth0 --help
+	assert_line --index 0 --partial 'rdmactl link add NAME netdev DEV'
+	assert nothing_runs
 	run -2 on a rdmactl
 	assert_line --index 0 --partial Usage
 }
@@ -61,6 +64,10 @@ nothing_runs() {
 	refused 2 'from 0 to 16777215' res show qp lqpn 16777216
 	refused 2 'not a number' res show qp pid -1
 	refused 2 'not an IPv4 address' gid show address 192.0.2
+	refused 2 'not an Ethernet address' flow add xroce0 dmac 2:11:22:334:55 action drop
+	refused 2 'not an Ethernet address' flow add xroce0 dmac 02112233445 action drop
+	refused 2 'not an Ethernet address' flow add xroce0 dmac 0211.2233.445 action drop
+	refused 2 '"off\\x0d" is not' link set xroce0 extensions $'off\r'
 	refused 2 'either' run --direct --shared true
 	refused 2 'PROGRAM' run
 	assert nothing_runs
@@ -163,6 +170,16 @@ nothing_runs() {
 	assert_output '[]'
 }
 
+@test "a MAC is read in any of its spellings" {
+	local spelling
+
+	device_add a
+	for spelling in 02:0a:0b:0c:0d:0e 2:a:b:c:d:e 02-0A-0B-0C-0D-0E 020a.0b0c.0d0e 020A0B0C0D0E; do
+		assert_equal "$(query a .dmac flow add xroce0 dmac "$spelling" action count)" \
+			02:0a:0b:0c:0d:0e
+	done
+}
+
 @test "res show lists a process's objects to root and to no other user" {
 	device_add a
 	sleeper_start
@@ -199,8 +216,11 @@ nothing_runs() {
 	assert_output --partial 'comm a"\\x1b[2J\x0aé\xff pdn'
 }
 
-@test "every counter is described" {
+@test "every counter is described, once for all devices" {
 	device_add a
+	cable a eth1 b eth1
+	address_add a eth1 198.51.100.1/24
+	on a rdmactl link add xroce1 netdev eth1
 	assert_equal "$(query a '.[] | select(.counts != "").counter' stat describe)" \
 		"$(query a '.[0].counters | keys_unsorted[]' stat show)"
 }

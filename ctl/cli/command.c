@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* From a command line to the command that it names. */
-#include <stdarg.h>
 #include <string.h>
 #include <strings.h>
 
@@ -17,37 +16,6 @@ static const struct {
 	{ "-V", "version" },	{ "-b", "batch" },	  { "-batch", "batch" },
 	{ "--batch", "batch" },
 };
-
-__attribute__((format(printf, 2, 0))) static void report(const struct cli *cli, const char *format,
-							 va_list values)
-{
-	fflush(stdout);
-	fputs("rdmactl: ", stderr);
-	if (cli->origin)
-		fprintf(stderr, "%s: ", cli->origin);
-	vfprintf(stderr, format, values);
-	fputc('\n', stderr);
-}
-
-int cli_fail(struct cli *cli, const char *format, ...)
-{
-	va_list values;
-
-	va_start(values, format);
-	report(cli, format, values);
-	va_end(values);
-	return CLI_FAILED;
-}
-
-int cli_misuse(struct cli *cli, const char *format, ...)
-{
-	va_list values;
-
-	va_start(values, format);
-	report(cli, format, values);
-	va_end(values);
-	return CLI_USAGE;
-}
 
 bool cli_is_help(const char *word)
 {
@@ -114,6 +82,10 @@ static int invoke(struct cli *cli, const struct cli_command *command, char **wor
 	struct cli_arg args[CLI_PARAMS_MAX] = {};
 	int status = cli_parse(cli, command, words, args);
 
+	if (status == CLI_WANTS_HELP) {
+		cli_help(stdout, command->path);
+		return CLI_OK;
+	}
 	if (status)
 		return status;
 	cli_output_begin(cli, command->output);

@@ -30,7 +30,9 @@ bool cli_is_help(const char *word);
 /* Take in an option that every command has, or return false. */
 bool cli_take_option(struct cli *cli, const char *word);
 
-/* Fill in args, which must be zero, or report a misuse. */
+#define CLI_WANTS_HELP (-1)
+
+/* Fill in args, which must be zero; or report a misuse; or return CLI_WANTS_HELP. */
 int cli_parse(struct cli *cli, const struct cli_command *command, char **words,
 	      struct cli_arg *args);
 

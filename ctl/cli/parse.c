@@ -106,6 +106,8 @@ int cli_parse(struct cli *cli, const struct cli_command *command, char **words,
 		if (!literal && cli_take_option(cli, *words))
 			continue;
 
+		if (!literal && cli_is_help(*words))
+			return CLI_WANTS_HELP;
 		param = cli_param_for(command, *words, args, literal);
 		if (!param)
 			return cli_misuse(cli,

@@ -1,11 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-/* One call for each value, whether the output is text or JSON. */
+/* All that rdmactl prints: one call for each value, whether as text or JSON, and errors. */
 #include <arpa/inet.h>
 #include <assert.h>
 #include <errno.h>
 #include <inttypes.h>
 #include <json-c/json.h>
 #include <json-c/printbuf.h>
+#include <limits.h>
 #include <stdarg.h>
 #include <string.h>
 #include <wchar.h>
@@ -14,6 +15,64 @@
 #include "ctl/cli/frame.h"
 
 #define REPLACEMENT_CHARACTER "\xef\xbf\xbd"
+
+/* Names come from other users: keep JSON valid UTF-8, and control characters off the terminal. */
+static struct printbuf *harmless(const char *bytes, bool json)
+{
+	struct printbuf *text = printbuf_new();
+
+	for (size_t left = strlen(bytes), len; left; bytes += len, left -= len) {
+		mbstate_t state = {};
+		wchar_t character;
+		bool valid;
+
+		len = mbrtowc(&character, bytes, left, &state);
+		valid = len <= left && character <= 0x10ffff;
+		if (valid && (json || iswprint(character))) {
+			printbuf_memappend(text, bytes, (int)len);
+			continue;
+		}
+		len = 1;
+		if (json)
+			printbuf_strappend(text, REPLACEMENT_CHARACTER);
+		else
+			sprintbuf(text, "\\x%02x", (unsigned char)*bytes);
+	}
+	return text;
+}
+
+__attribute__((format(printf, 2, 0))) static void report(const struct cli *cli, const char *format,
+							 va_list values)
+{
+	char message[2 * PATH_MAX];
+	struct printbuf *text;
+
+	vsnprintf(message, sizeof(message), format, values);
+	text = harmless(message, false);
+	fflush(stdout);
+	fprintf(stderr, "rdmactl: %s%s%s\n", cli->origin ?: "", cli->origin ? ": " : "", text->buf);
+	printbuf_free(text);
+}
+
+int cli_fail(struct cli *cli, const char *format, ...)
+{
+	va_list values;
+
+	va_start(values, format);
+	report(cli, format, values);
+	va_end(values);
+	return CLI_FAILED;
+}
+
+int cli_misuse(struct cli *cli, const char *format, ...)
+{
+	va_list values;
+
+	va_start(values, format);
+	report(cli, format, values);
+	va_end(values);
+	return CLI_USAGE;
+}
 
 static bool prints_array(const struct cli *cli)
 {
@@ -77,12 +136,15 @@ static void begin_text(struct cli *cli, const char *key)
 void cli_group_begin(struct cli *cli, const char *key)
 {
 	struct json_object *group;
+	struct printbuf *name;
 
 	if (!cli->json)
 		return;
 	assert(cli->print.depth + 1 < CLI_DEPTH_MAX);
 	group = json_object_new_object();
-	add_json(cli, key, group);
+	name = harmless(key, true);
+	add_json(cli, name->buf, group);
+	printbuf_free(name);
 	cli->print.open[++cli->print.depth] = group;
 }
 
@@ -95,31 +157,6 @@ void cli_group_end(struct cli *cli)
 void cli_print_break(struct cli *cli)
 {
 	cli->print.separator = "\n    ";
-}
-
-/* Names come from other users: keep JSON valid UTF-8, and control characters off the terminal. */
-static struct printbuf *harmless(const char *bytes, bool json)
-{
-	struct printbuf *text = printbuf_new();
-
-	for (size_t left = strlen(bytes), len; left; bytes += len, left -= len) {
-		mbstate_t state = {};
-		wchar_t character;
-		bool valid;
-
-		len = mbrtowc(&character, bytes, left, &state);
-		valid = len <= left && character <= 0x10ffff;
-		if (valid && (json || iswprint(character))) {
-			printbuf_memappend(text, bytes, (int)len);
-			continue;
-		}
-		len = 1;
-		if (json)
-			printbuf_strappend(text, REPLACEMENT_CHARACTER);
-		else
-			sprintbuf(text, "\\x%02x", (unsigned char)*bytes);
-	}
-	return text;
 }
 
 void cli_print_string(struct cli *cli, const char *key, const char *value)

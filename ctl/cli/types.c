@@ -59,20 +59,21 @@ static bool parse_on_off(const struct cli_param *param, const char *text, struct
 	return found;
 }
 
-/* Exactly count bytes in hex, with any of the separators between them. */
+/* Exactly count bytes in hex, with any of the separators between them. A lone digit stands apart.
+ */
 static bool parse_bytes(const char *text, const char *separators, uint8_t *bytes, size_t count)
 {
 	for (size_t i = 0; i < count; i++) {
+		const bool separated = i && *text && strchr(separators, *text);
 		char pair[3] = {};
 
-		if (i && *text && strchr(separators, *text))
-			text++;
+		text += separated;
 		if (!isxdigit((unsigned char)text[0]))
 			return false;
 		pair[0] = *text++;
 		if (isxdigit((unsigned char)*text))
 			pair[1] = *text++;
-		else if (!*separators || (*text && !strchr(separators, *text)))
+		else if ((i && !separated) || (*text && !strchr(separators, *text)))
 			return false;
 		bytes[i] = strtoul(pair, NULL, 16);
 	}
@@ -99,9 +100,7 @@ static bool parse_address(const struct cli_param *param, const char *text, struc
 
 static bool parse_mac(const struct cli_param *param, const char *text, struct cli_arg *arg)
 {
-	/* Without separators, a short last byte is a digit gone missing. */
-	return (strpbrk(text, ":-") || strlen(text) >= 2 * sizeof(arg->mac)) &&
-	       parse_bytes(text, ":-.", arg->mac, sizeof(arg->mac));
+	return parse_bytes(text, ":-.", arg->mac, sizeof(arg->mac));
 }
 
 const struct cli_type cli_word = { "NAME", "a name", parse_word };

@@ -12,8 +12,8 @@
 #include "ctl/daemon/request.h"
 #include "ctl/daemon/service.h"
 #include "ctl/daemon/session.h"
+#include "ctl/daemon/spare.h"
 #include "loader/ethtool.h"
-#include "loader/sockets.h"
 
 #define DIRECT_RX_CHUNKS 2048
 
@@ -31,6 +31,7 @@ struct direct {
 };
 
 static struct xr_service direct_service;
+static struct xr_sockets_info last_plan;
 
 static struct direct *direct_of(const struct xr_device *device)
 {
@@ -185,6 +186,24 @@ static long find_rival(struct xr_device *device, const struct xr_session *claima
 	return owner && device->link.direct_lane ? (long)owner->owner.pid : -1;
 }
 
+static int make_spare(struct xr_sockets *sockets)
+{
+	*sockets = (struct xr_sockets){ last_plan };
+	return xr_sockets_open(sockets, DIRECT_RX_CHUNKS);
+}
+
+/* Not bound, and for the same queues as were last claimed on any device. */
+static struct xr_spare spare = { make_spare };
+
+static int open_planned(struct xr_sockets *sockets)
+{
+	if (digest(&sockets->info) != digest(&last_plan))
+		xr_spare_drop(&spare);
+	last_plan = sockets->info;
+	xr_spare_order(&spare);
+	return xr_spare_take(&spare, sockets) ? 0 : xr_sockets_open(sockets, DIRECT_RX_CHUNKS);
+}
+
 static int claim(struct xr_request *request)
 {
 	struct xr_device *device = request->session->device;
@@ -208,7 +227,7 @@ static int claim(struct xr_request *request)
 			device->info.netdev);
 
 	device->link.direct_queues = digest(&direct->sockets.info);
-	status = xr_sockets_open(&direct->sockets, DIRECT_RX_CHUNKS);
+	status = open_planned(&direct->sockets);
 	if (status)
 		return xr_refuse(request, status, "%s: cannot make the direct sockets: %m",
 				 device->link.name);
@@ -267,6 +286,7 @@ static int device_added(struct xr_device *device, struct xr_error *error)
 static void device_removed(struct xr_device *device)
 {
 	sd_event_source_disable_unref(direct_of(device)->timer);
+	xr_spare_drop(&spare);
 }
 
 static void session_closed(struct xr_session *session)

@@ -13,6 +13,7 @@
 #include "ctl/daemon/request.h"
 #include "ctl/daemon/service.h"
 #include "ctl/daemon/session.h"
+#include "ctl/daemon/spare.h"
 #include "loader/lane.h"
 
 /* The first block is the daemon's, and the last holds the multicast QPN. */
@@ -24,6 +25,7 @@
 
 static struct xr_lane lanes[XR_LANES_MAX];
 static __u32 highest_lane;
+static __u32 spare_number; /* which stays free, since the spare is the next lane to be given out */
 static __u16 block_owners[XR_QPN_BLOCKS];
 
 static struct xr_quota lane_quota = { "lanes (one for each open device in use)", 512 };
@@ -143,32 +145,42 @@ static struct xr_lane *enlist(__u32 number, const struct xr_map_owner *owner)
 	return &lanes[number];
 }
 
+static int make(__u32 *number, struct xr_sockets *sockets, struct xr_error *error)
+{
+	for (*number = 1; *number < XR_LANES_MAX; ++*number)
+		if (!lanes[*number].owner.cookie)
+			return xr_lane_create(&xr_host.maps, *number, sockets, error);
+	xr_fail(error, -ENOSPC, "all %d lanes are in use; end some processes", XR_LANES_MAX - 1);
+	return -ENOSPC;
+}
+
+static int make_spare(struct xr_sockets *sockets)
+{
+	struct xr_error unheard;
+
+	return make(&spare_number, sockets, &unheard);
+}
+
+static struct xr_spare spare = { make_spare };
+
 static int create(const struct xr_device *device, __u32 uid, struct xr_sockets *sockets,
 		  struct xr_lane **lane, struct xr_error *error)
 {
 	struct xr_map_owner owner = { .device_id = device->link.id,
 				      .slot = device->slot,
 				      .uid = uid };
-	__u32 number = 1;
+	__u32 number = spare_number;
 	int status;
 
 	xr_lanes_reap();
-	while (number < XR_LANES_MAX && lanes[number].owner.cookie)
-		number++;
-	if (number == XR_LANES_MAX) {
-		xr_fail(error, -ENOSPC, "all %d lanes are in use; end some processes",
-			XR_LANES_MAX - 1);
-		return -ENOSPC;
-	}
 	status = xr_quota_charge(&lane_quota, uid, error);
 	if (status)
 		return status;
-	status = xr_lane_create(&xr_host.maps, number, sockets, error);
+	status = xr_spare_take(&spare, sockets) ? 0 : make(&number, sockets, error);
 	if (status) {
 		xr_quota_refund(&lane_quota, uid);
 		return status;
 	}
-
 	owner.cookie = xr_socket_cookie(sockets->fds[1]);
 	*lane = enlist(number, &owner);
 	xr_drops_clear(&xr_host.drops, number);
@@ -273,6 +285,7 @@ static int serve_lane(struct xr_request *request)
 	xr_lane_give(lane, session);
 	xr_reply_fds(request, &sockets.info, sizeof(sockets.info), sockets.fds, 2);
 	xr_sockets_close(&sockets);
+	xr_spare_order(&spare);
 	return 0;
 }
 
@@ -309,6 +322,11 @@ static int serve_block(struct xr_request *request)
 	return xr_reply(request, &reply, sizeof(reply));
 }
 
+static void device_removed(struct xr_device *device)
+{
+	xr_spare_drop(&spare);
+}
+
 static const struct xr_op ops[] = {
 	{ XR_CTL_LANE, serve_lane, 0, XR_NEEDS_SESSION },
 	{ XR_CTL_QPN_BLOCK, serve_block, 0, XR_NEEDS_SESSION },
@@ -319,5 +337,6 @@ static struct xr_service lane_service = {
 	.op_count = ARRAY_SIZE(ops),
 	.device_size = sizeof(__u64),
 	.tick = xr_lanes_reap,
+	.device_removed = device_removed,
 };
 XR_SERVICE(lane_service);

@@ -210,6 +210,13 @@ struct client *client_start(uid_t uid, __u32 device)
 	return client;
 }
 
+struct client *client_go_direct(struct client *client)
+{
+	assert_int_equal(client_claim(client), 0);
+	assert_int_equal(client_ask(client, XR_CTL_DIRECT_START), 0);
+	return client;
+}
+
 void client_event(struct client *client, __u16 op, void *body, size_t len)
 {
 	struct xr_ctl_hdr hdr = {};
@@ -303,4 +310,10 @@ void peer_send(const char *to, __u32 qpn, size_t len)
 	assert_int_equal(sendto(fd, payload, len, 0, (struct sockaddr *)&address, sizeof(address)),
 			 len);
 	close(fd);
+}
+
+void expect_frame(struct client *client, struct client_sockets *sockets)
+{
+	peer_send(HOST4, client->qpn, 100);
+	eventually(sockets_receive(sockets, NULL) == IPV4_HEADERS + 100);
 }

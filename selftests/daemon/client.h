@@ -8,6 +8,7 @@
 #include "selftests/daemon/rig.h"
 
 #define CLIENT_SOCKETS_MAX 4
+#define IPV4_HEADERS 42
 #define FRAME_MAX (XR_IP_MTU_MAX + 18)
 
 struct mapping {
@@ -45,6 +46,12 @@ void clients_close(void);
 
 /* Connect, open a device, and get a lane and a block. */
 struct client *client_start(uid_t uid, __u32 device);
+
+/* Claim the direct route, and have frames steered to it. */
+struct client *client_go_direct(struct client *client);
+
+/* A frame from the peer arrives on these sockets. */
+void expect_frame(struct client *client, struct client_sockets *sockets);
 
 /* These return the daemon's status, and leave its words in client->ctl.error. */
 int client_open(struct client *client, __u32 device);

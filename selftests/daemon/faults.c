@@ -1,27 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* Set-up with each allocation failing in turn, and with each number of descriptors to spare. */
-#include <dirent.h>
-#include <stdio.h>
 #include <sys/resource.h>
 
 #include "selftests/daemon/client.h"
 
 #define STEPS_MAX 400
-
-static int count_descriptors(void)
-{
-	char path[32];
-	int count = -2;
-	DIR *fds;
-
-	snprintf(path, sizeof(path), "/proc/%d/fd", rig.daemon);
-	fds = opendir(path);
-	assert_non_null(fds);
-	while (readdir(fds))
-		count++;
-	closedir(fds);
-	return count;
-}
+/* Two UMEMs, a lane and four queues, which the daemon makes only if a step is slow. */
+#define SPARE_DESCRIPTORS 7
 
 static void limit_descriptors(rlim_t count)
 {
@@ -37,7 +22,7 @@ static void impose(bool memory, int step)
 	if (memory)
 		WRITE_ONCE(*rig.countdown, step + 1);
 	else
-		limit_descriptors(count_descriptors() + step);
+		limit_descriptors(daemon_descriptors("*") + step);
 }
 
 /* Whether the work was done without meeting the fault. */
@@ -85,19 +70,23 @@ static bool try_link(bool memory, int step)
 
 static void sweep(bool (*attempt)(bool memory, int step), bool memory)
 {
-	int before = count_descriptors(), step = 0;
+	int before = daemon_descriptors("*"), step = 0;
 
 	for (; !attempt(memory, step); step++) {
 		assert_true(step < STEPS_MAX);
-		eventually(count_descriptors() <= before);
+		eventually(daemon_descriptors("*") <=
+			   before + (daemon_spares() ? SPARE_DESCRIPTORS : 0));
 	}
 	assert_true(step > 3);
 }
 
-RIG_TEST(a_session_fails_cleanly_wherever_memory_or_descriptors_run_out)
+RIG_TEST(a_session_fails_cleanly_wherever_memory_runs_out)
 {
 	sweep(try_session, true);
-	eventually(!link_show().sessions);
+}
+
+RIG_TEST(a_session_fails_cleanly_wherever_descriptors_run_out)
+{
 	sweep(try_session, false);
 }
 

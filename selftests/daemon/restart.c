@@ -2,20 +2,13 @@
 /* What outlives the daemon. */
 #include "selftests/daemon/client.h"
 
-static void expect_frame(struct client *client, struct client_sockets *sockets)
-{
-	peer_send(HOST4, client->qpn, 100);
-	eventually(sockets_receive(sockets, NULL));
-}
-
 RIG_TEST(traffic_and_ownership_outlive_the_daemon)
 {
 	struct client *owner = client_start(0, rig.device),
 		      *user = client_start(NOBODY, rig.device);
 	struct client *newcomer;
 
-	assert_int_equal(client_claim(owner), 0);
-	assert_int_equal(client_ask(owner, XR_CTL_DIRECT_START), 0);
+	client_go_direct(owner);
 	owner->status->counters.tx_direct = 5;
 
 	daemon_kill();

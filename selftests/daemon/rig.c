@@ -2,7 +2,9 @@
 #include "selftests/daemon/rig.h"
 
 #include <arpa/inet.h>
+#include <dirent.h>
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <libgen.h>
 #include <limits.h>
 #include <poll.h>
@@ -150,6 +152,26 @@ void daemon_pause(void)
 void daemon_resume(void)
 {
 	assert_int_equal(kill(rig.daemon, SIGCONT), 0);
+}
+
+int daemon_descriptors(const char *pattern)
+{
+	const struct dirent *entry;
+	char path[32];
+	int count = 0;
+	DIR *fds;
+
+	snprintf(path, sizeof(path), "/proc/%d/fd", rig.daemon);
+	fds = opendir(path);
+	assert_non_null(fds);
+	while ((entry = readdir(fds))) {
+		char target[64] = {};
+
+		count += readlinkat(dirfd(fds), entry->d_name, target, sizeof(target) - 1) > 0 &&
+			 !fnmatch(pattern, target, 0);
+	}
+	closedir(fds);
+	return count;
 }
 
 int link_add(const char *name, const char *netdev, __u32 *id)

@@ -75,6 +75,10 @@ void daemon_kill(void);
 void daemon_pause(void);
 void daemon_resume(void);
 
+/* How many it has whose link in /proc matches a pattern. */
+int daemon_descriptors(const char *pattern);
+#define daemon_spares() daemon_descriptors("/memfd:xroce-umem*")
+
 /* These return the daemon's status, and leave its words in rig.admin.error. */
 int link_add(const char *name, const char *netdev, __u32 *id);
 int link_del(const char *name);

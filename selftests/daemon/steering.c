@@ -2,14 +2,7 @@
 /* Who gets which frame: lanes, local delivery and the direct route. */
 #include "selftests/daemon/client.h"
 
-#define IPV4_HEADERS 42
 #define IPV6_HEADERS 62
-
-static void start_direct(struct client *client)
-{
-	assert_int_equal(client_claim(client), 0);
-	assert_int_equal(client_ask(client, XR_CTL_DIRECT_START), 0);
-}
 
 RIG_TEST(a_frame_reaches_only_the_owner_of_its_qpn)
 {
@@ -110,7 +103,7 @@ RIG_TEST(the_direct_route_is_for_one_privileged_process)
 
 	assert_int_equal(client_claim(user), -EPERM);
 	assert_says(user->ctl, "CAP_NET_RAW");
-	start_direct(first);
+	client_go_direct(first);
 	assert_int_equal(client_claim(second), -EBUSY);
 	assert_int_equal(client_ask(user, XR_CTL_DIRECT_START), -EPERM);
 	assert_int_equal(client_ask(user, XR_CTL_DIRECT_RELEASE), 0);
@@ -121,12 +114,12 @@ RIG_TEST(the_direct_route_can_be_claimed_straight_after_its_owner_has_gone)
 {
 	struct client *owner = client_start(0, rig.device);
 
-	start_direct(owner);
+	client_go_direct(owner);
 	for (int i = 0; i < 5; i++) {
 		struct client *next = client_start(0, rig.device);
 
 		client_close(owner);
-		start_direct(next);
+		client_go_direct(next);
 		owner = next;
 	}
 	peer_send(HOST4, owner->qpn, 100);
@@ -140,7 +133,7 @@ RIG_TEST(new_queues_go_by_the_lane_until_the_owner_claims_again)
 	peer_run("ethtool -L eth0 tx 1");
 	host_run("ethtool -L eth0 rx 1");
 	eventually(link_show().queues == 1);
-	start_direct(client);
+	client_go_direct(client);
 
 	host_run("ethtool -L eth0 rx 4");
 	peer_run("ethtool -L eth0 tx 4");
@@ -154,7 +147,7 @@ RIG_TEST(new_queues_go_by_the_lane_until_the_owner_claims_again)
 	client_event(client, XR_EVENT_QUEUES, NULL, 0);
 	sockets_close(&client->direct);
 	assert_int_equal(client_ask(client, XR_CTL_DIRECT_RELEASE), 0);
-	start_direct(client);
+	client_go_direct(client);
 	assert_int_equal(client->direct.info.count, 4);
 }
 
@@ -168,7 +161,7 @@ RIG_TEST(frames_that_find_a_full_socket_are_counted_beyond_the_session)
 		peer_send(HOST4, client->qpn, 100);
 	eventually(counter("socket_drops") == 7);
 
-	start_direct(client);
+	client_go_direct(client);
 	eventually((peer_send(HOST4, client->qpn, 100), counter("xdp_direct") > 0));
 	while (counter("xdp_direct") < 4 * client->direct.info.sockets[0].rx_chunks + 1)
 		peer_send(HOST4, client->qpn, 100);
@@ -193,7 +186,7 @@ static void receives_on(const char *netdev)
 
 	peer_send(HOST4, client->qpn, 8000);
 	eventually(sockets_receive(&client->lane, NULL) == IPV4_HEADERS + 8000);
-	start_direct(client);
+	client_go_direct(client);
 	peer_send(HOST4, client->qpn, 8000);
 	eventually(sockets_receive(&client->lane, NULL) == IPV4_HEADERS + 8000);
 }
@@ -223,7 +216,7 @@ RIG_TEST(a_device_added_at_a_small_mtu_takes_jumbo_frames_later)
 	peer_run("ip link set eth0 mtu 1500");
 	assert_int_equal(link_add("xroce0", "eth0", &rig.device), 0);
 	client = client_start(0, rig.device);
-	start_direct(client);
+	client_go_direct(client);
 
 	host_run("ip link set eth0 mtu 9000");
 	peer_run("ip link set eth0 mtu 9000");

@@ -49,8 +49,7 @@ RIG_TEST(a_vlans_frames_arrive_tagged_whether_or_not_the_sender_offloads_the_tag
 	daemon_kill();
 	daemon_start();
 	assert_int_equal(client_resume(client, client->lane.fds[1]), 0);
-	assert_int_equal(client_claim(client), 0);
-	assert_int_equal(client_ask(client, XR_CTL_DIRECT_START), 0);
+	client_go_direct(client);
 	expect_tagged(client, &client->direct);
 
 	peer_run("ethtool -K eth0 txvlan off >/dev/null");
@@ -86,19 +85,10 @@ static void expect_vlans_apart(struct client *client)
 	}
 }
 
-static struct client *start_direct_client(void)
-{
-	struct client *client = client_start(0, rig.device);
-
-	assert_int_equal(client_claim(client), 0);
-	assert_int_equal(client_ask(client, XR_CTL_DIRECT_START), 0);
-	return client;
-}
-
 RIG_TEST(a_frame_on_one_vlan_does_not_reach_a_gid_on_another)
 {
 	add_vlan();
-	expect_vlans_apart(start_direct_client());
+	expect_vlans_apart(client_go_direct(client_start(0, rig.device)));
 }
 
 RIG_TEST(vlans_stay_apart_on_a_bridge_where_xdp_sees_no_tag)
@@ -112,7 +102,7 @@ RIG_TEST(vlans_stay_apart_on_a_bridge_where_xdp_sees_no_tag)
 		 "ip address add " HOST6 "/64 dev eth0");
 	assert_int_equal(link_add("xroce0", "eth0", &rig.device), 0);
 	add_vlan();
-	client = start_direct_client();
+	client = client_go_direct(client_start(0, rig.device));
 	expect_tagged(client, &client->lane);
 	expect_vlans_apart(client);
 	assert_true(counter("xdp_drop_wrong_vlan") > 0);

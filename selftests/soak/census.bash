@@ -6,13 +6,15 @@ memory_kib() {
 	awk '/^(RssAnon|VmSwap):/ { sum += $2 } END { print sum }' "/proc/$(pid_of "$1")/status"
 }
 
-# descriptors NAME: but for the pool of eight UDP sockets, which fills as source ports are used.
+# descriptors NAME: but for the pool of eight UDP sockets, which fills as source ports are used, and
+# a daemon's two spares, of a UMEM and a socket each.
 descriptors() {
 	local proc
 	proc=/proc/$(pid_of "$1")
 
 	find "$proc/fd" -type l -printf '%l\n' | awk '
 		FILENAME != "-" { udp["socket:[" $10 "]"]; next }
+		/xroce-umem/ && ++spares <= 2 { count--; next }
 		!($0 in udp) || ++pooled > 8 { count++ }
 		END { print count }' "$proc/net/udp" -
 }

@@ -4,19 +4,10 @@
 
 #include "selftests/vm/bond.h"
 
-#define FRAME_LEN (42 + 100)
+#define FRAME_LEN (IPV4_HEADERS + 100)
 #define TAG_LEN 4
 #define HAS_LRO "ethtool -k bond0 | grep -q 'large-receive-offload: on'"
 #define TAGS_STRIPPED(netdev) "ethtool -k " netdev " | grep -q 'rx-vlan-offload: on'"
-
-static struct client *start_direct(void)
-{
-	struct client *client = client_start(0, rig.device);
-
-	assert_int_equal(client_claim(client), 0);
-	assert_int_equal(client_ask(client, XR_CTL_DIRECT_START), 0);
-	return client;
-}
 
 static void start_active_backup(void)
 {
@@ -27,19 +18,13 @@ static void start_active_backup(void)
 	eventually(bond_show().slaves[0].flags & XR_SLAVE_SENDS);
 }
 
-static void expect_frame(struct client *client, struct client_sockets *sockets)
-{
-	peer_send(HOST4, client->qpn, 100);
-	eventually(sockets_receive(sockets, NULL) == FRAME_LEN);
-}
-
 RIG_BARE_TEST(a_backup_slave_delivers_nothing_until_the_bond_says_so)
 {
 	struct xr_hop_info hop;
 	struct client *client;
 
 	start_active_backup();
-	client = start_direct();
+	client = client_go_direct(client_start(0, rig.device));
 	assert_int_equal(client->direct.info.count, 4);
 	assert_int_equal(client_hop(client, PEER4, 0, &hop), 0);
 	assert_int_equal(hop.egress_ifindex, if_nametoindex("s0"));
@@ -73,7 +58,7 @@ RIG_BARE_TEST(a_bond_receives_after_it_switches_with_no_daemon_and_is_left_as_fo
 	struct client *client;
 
 	start_active_backup();
-	client = start_direct();
+	client = client_go_direct(client_start(0, rig.device));
 	assert_false(host_try(TAGS_STRIPPED("s0") "||" TAGS_STRIPPED("s1")));
 	daemon_kill();
 	host_run("ip link set s0 down");
@@ -94,7 +79,7 @@ RIG_BARE_TEST(vlans_over_a_bond_stay_apart)
 	struct client *client;
 
 	bonds_make("mode balance-xor xmit_hash_policy layer3+4");
-	client = start_direct();
+	client = client_go_direct(client_start(0, rig.device));
 	host_run("ip link add link bond0 name bond0.5 up type vlan id 5;"
 		 "ip address add 198.51.100.1/24 dev bond0.5");
 	peer_run("ip link add link bond0 name bond0.5 up type vlan id 5;"

@@ -14,13 +14,14 @@
 #include "xroce/cm_maps.h"
 
 static const char *const names[XR_MAP_COUNT] = {
-	[XR_MAP_DEVICES] = "xr_devices",   [XR_MAP_LINKS] = "xr_links",
-	[XR_MAP_COUNTERS] = "xr_counters", [XR_MAP_GIDS] = "xr_gids",
-	[XR_MAP_BLOCKS] = "xr_blocks",	   [XR_MAP_OWNERS] = "xr_owners",
-	[XR_MAP_LANES] = "xr_lanes",	   [XR_MAP_LANE_SOCKETS] = "xr_lane_sockets",
-	[XR_MAP_INBOXES] = "xr_inboxes",   [XR_MAP_FLOWS] = "xr_flows",
-	[XR_MAP_HOST_IPS] = "xr_host_ips", [XR_MAP_TAKERS] = "xr_takers",
-	[XR_MAP_STANDING] = "xr_standing", [XR_MAP_CONNECTIONS] = "xr_connections",
+	[XR_MAP_DEVICES] = "xr_devices",     [XR_MAP_LINKS] = "xr_links",
+	[XR_MAP_COUNTERS] = "xr_counters",   [XR_MAP_GIDS] = "xr_gids",
+	[XR_MAP_BLOCKS] = "xr_blocks",	     [XR_MAP_OWNERS] = "xr_owners",
+	[XR_MAP_LANES] = "xr_lanes",	     [XR_MAP_LANE_SOCKETS] = "xr_lane_sockets",
+	[XR_MAP_INBOXES] = "xr_inboxes",     [XR_MAP_FLOWS] = "xr_flows",
+	[XR_MAP_HOST_IPS] = "xr_host_ips",   [XR_MAP_TAKERS] = "xr_takers",
+	[XR_MAP_STANDING] = "xr_standing",   [XR_MAP_CONNECTIONS] = "xr_connections",
+	[XR_MAP_LISTENERS] = "xr_listeners",
 };
 
 const char *xr_map_name(enum xr_map map)
@@ -28,15 +29,22 @@ const char *xr_map_name(enum xr_map map)
 	return names[map];
 }
 
-static int open_connections(__u32 heir_of)
+static int open_undeclared(enum xr_map map, __u32 heir_of)
 {
+	static const struct {
+		__u32 key_size, value_size, entries;
+	} tables[] = {
+		[XR_MAP_CONNECTIONS] = { sizeof(struct xr_connection_key),
+					 sizeof(struct xr_connection), XR_CONNECTIONS_MAX },
+		[XR_MAP_LISTENERS] = { sizeof(struct xr_listener_key), sizeof(__u32),
+				       XR_LISTENERS_MAX },
+	};
 	LIBBPF_OPTS(bpf_map_create_opts, options, .map_flags = BPF_F_NO_PREALLOC);
 
 	if (heir_of)
-		return xr_program_open_map(heir_of, names[XR_MAP_CONNECTIONS]);
-	return bpf_map_create(BPF_MAP_TYPE_HASH, names[XR_MAP_CONNECTIONS],
-			      sizeof(struct xr_connection_key), sizeof(struct xr_connection),
-			      XR_CONNECTIONS_MAX, &options);
+		return xr_program_open_map(heir_of, names[map]);
+	return bpf_map_create(BPF_MAP_TYPE_HASH, names[map], tables[map].key_size,
+			      tables[map].value_size, tables[map].entries, &options);
 }
 
 static int load(struct xr_maps *maps, __u32 heir_of)
@@ -57,30 +65,33 @@ static int load(struct xr_maps *maps, __u32 heir_of)
 		maps->fds[i] = bpf_object__find_map_fd_by_name(object, names[i]);
 	maps->lane_rx_fd = bpf_program__fd(maps->skeleton->progs.xroce_lane_rx);
 	maps->lane_tx_fd = bpf_program__fd(maps->skeleton->progs.xroce_lane_tx);
-	maps->fds[XR_MAP_CONNECTIONS] = open_connections(heir_of);
-	return MIN(maps->fds[XR_MAP_CONNECTIONS], 0);
+	for (int i = XR_MAP_DECLARED; !status && i < XR_MAP_COUNT; i++) {
+		maps->fds[i] = open_undeclared(i, heir_of);
+		status = MIN(maps->fds[i], 0);
+	}
+	return status;
+}
+
+static void close_all(struct xr_maps *maps)
+{
+	for (int i = XR_MAP_DECLARED; i < XR_MAP_COUNT && maps->fds[i] >= 0; i++)
+		close(maps->fds[i]);
+	lane_bpf__destroy(maps->skeleton);
+	maps->skeleton = NULL;
 }
 
 int xr_maps_open(struct xr_maps *maps, __u32 heir_of, struct xr_error *error)
 {
 	int status;
 
-	maps->fds[XR_MAP_CONNECTIONS] = -1;
+	for (int i = 0; i < XR_MAP_COUNT; i++)
+		maps->fds[i] = -1;
 	maps->skeleton = lane_bpf__open();
 	status = maps->skeleton ? load(maps, heir_of) : -errno;
 	if (!status)
 		return 0;
-	xr_maps_close(maps);
+	close_all(maps);
 	return xr_program_load_failed(error, status);
-}
-
-void xr_maps_close(struct xr_maps *maps)
-{
-	if (maps->fds[XR_MAP_CONNECTIONS] >= 0)
-		close(maps->fds[XR_MAP_CONNECTIONS]);
-	maps->fds[XR_MAP_CONNECTIONS] = -1;
-	lane_bpf__destroy(maps->skeleton);
-	maps->skeleton = NULL;
 }
 
 int xr_map_read(const struct xr_maps *maps, enum xr_map map, __u32 index, void *value)

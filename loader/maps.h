@@ -22,6 +22,7 @@ enum xr_map {
 	XR_MAP_LANE_SOCKETS,
 	XR_MAP_DECLARED, /* in bpf/. No program uses the rest, though each hook holds on to them. */
 	XR_MAP_CONNECTIONS = XR_MAP_DECLARED,
+	XR_MAP_LISTENERS,
 	XR_MAP_COUNT,
 };
 
@@ -34,7 +35,6 @@ struct xr_maps {
 
 /* Make empty maps or, if heir_of is not 0, take over those of the program with that id. */
 int xr_maps_open(struct xr_maps *maps, __u32 heir_of, struct xr_error *error);
-void xr_maps_close(struct xr_maps *maps);
 
 const char *xr_map_name(enum xr_map map);
 

@@ -196,6 +196,28 @@ restart_daemon() {
 	wait_log client 'DISCONNECTED 0'
 }
 
+user_listens() {
+	RUNNER=as_user spawn user verbs a "$PEER" listen "$A4" "$1"
+	wait_log user 'listening|in use'
+	grep -q listening "$WORK/user.log"
+}
+
+@test "a new daemon holds listeners' ports for their user, and a dead one's only for a while" {
+	cm_server "$PEER" listen 0.0.0.0 7000
+	spawn dead verbs a "$PEER" listen "$A4" 7001
+	wait_log dead listening
+	kill -s STOP "$(pid_of server)"
+	stop xroced-a KILL
+	stop dead KILL
+	daemon_start a
+	refute user_listens 7000
+	refute user_listens 7001
+	kill -s CONT "$(pid_of server)"
+	spawn client verbs b "$PEER" connect "$A4" 7000
+	wait_log client 'ESTABLISHED 0'
+	wait_until 20 user_listens 7001
+}
+
 @test "what is asked while there is no daemon is done by the next" {
 	peers_connect
 	stop xroced-a KILL

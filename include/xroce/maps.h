@@ -10,7 +10,7 @@
 #include "xroce/ingress.h"
 
 /* Raise this with any change to a map: a daemon takes over only those of its own version. */
-#define XR_MAPS_VERSION 2
+#define XR_MAPS_VERSION 3
 
 #define XR_DEVICES_MAX 64
 #define XR_LANES_MAX 4096

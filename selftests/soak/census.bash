@@ -19,11 +19,11 @@ descriptors() {
 		END { print count }' "$proc/net/udp" -
 }
 
-# map_entries HOST: those in use, in the maps of lanes, QPNs, GIDs, joins and connections.
+# map_entries HOST: those in use, in the maps of lanes, QPNs, GIDs, joins and the CM.
 map_entries() {
 	bpftool -j prog show id "$(query "$1" '.[0].prog_id' link show)" |
 		jq -r '"map show id \(.map_ids[])"' | bpftool batch file - |
-		awk '/name xr_(owners|blocks|gids|takers|standing|connections|host_ips) / { print "map dump id", $1 + 0 }' |
+		awk '/name xr_(owners|blocks|gids|takers|standing|connections|listeners|host_ips) / { print "map dump id", $1 + 0 }' |
 		bpftool -j batch file - | grep -o '"value":\[[^]]*' | grep -cE '0x(0[^0]|[^0])'
 }
 

@@ -125,6 +125,7 @@ int cm_id_bind(struct cm_id *id, const struct xr_cm_msg *msg)
 	id->binding.remote = clean(&msg->remote);
 	id->binding.space = msg->port_space;
 	id->binding.flags = msg->flags & BIND_FLAGS;
+	cm_reserve_claim(&id->binding);
 	err = cm_ports_bind(&cm_ports, &id->binding, arc4random());
 	if (err) {
 		id->binding.local = (struct xr_cm_addr){};

@@ -82,6 +82,7 @@ void cm_id_drop_route(struct cm_id *id)
 void cm_id_destroy(struct cm_id *id)
 {
 	cm_id_drop_route(id);
+	cm_unreserve(id);
 	cm_ports_unbind(&cm_ports, &id->binding);
 	if (id->accepted_on)
 		cm_ports_release(&cm_ports, id->accepted_on);

@@ -39,6 +39,7 @@ struct cm_id {
 	TAILQ_ENTRY(cm_id) waiter_link;
 
 	struct cm_port *accepted_on;
+	bool reserved;
 	unsigned int backlog;
 	unsigned int pending; /* requests that the application has yet to take */
 
@@ -101,6 +102,13 @@ void cm_ledger_enter(struct cm_id *id);
 void cm_ledger_erase(struct cm_id *id);
 /* End the connections that an earlier daemon had entered, once their processes have gone. */
 void cm_ledger_sweep(void);
+
+/* reserve.c */
+/* Have the next daemon hold a listener's port for its user, if there is room. */
+void cm_reserve(struct cm_id *id);
+void cm_unreserve(struct cm_id *id);
+/* Before a bind: let go of what is held in its way for the same user. */
+void cm_reserve_claim(const struct cm_binding *binding);
 
 /* requests.c */
 

@@ -53,7 +53,7 @@ static bool covers(const struct cm_binding *binding, const struct xr_cm_addr *ad
 	       !(binding->flags & XR_CM_AFONLY);
 }
 
-static bool overlap(const struct cm_binding *a, const struct cm_binding *b)
+bool cm_bindings_overlap(const struct cm_binding *a, const struct cm_binding *b)
 {
 	return covers(a, &b->local) || covers(b, &a->local);
 }
@@ -62,7 +62,7 @@ static bool conflict(const struct cm_binding *old, const struct cm_binding *new)
 {
 	uint16_t both = old->flags & new->flags;
 
-	if (!overlap(old, new))
+	if (!cm_bindings_overlap(old, new))
 		return false;
 	if (old->listening)
 		return true;
@@ -147,7 +147,7 @@ int cm_ports_listen(struct cm_binding *binding)
 
 	LIST_FOREACH(other, &binding->port->bindings, link)
 		if (other != binding && (other->listening || other->uid != binding->uid) &&
-		    overlap(other, binding))
+		    cm_bindings_overlap(other, binding))
 			return -EADDRINUSE;
 	binding->listening = true;
 	binding->port->expected_until = 0;

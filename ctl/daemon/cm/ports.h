@@ -39,6 +39,9 @@ struct cm_binding {
 int cm_ports_bind(struct cm_ports *ports, struct cm_binding *binding, uint32_t random);
 void cm_ports_unbind(struct cm_ports *ports, struct cm_binding *binding);
 
+/* Whether some address is both of theirs, whatever the ports. */
+bool cm_bindings_overlap(const struct cm_binding *a, const struct cm_binding *b);
+
 /* -EADDRINUSE if the binding shares its address and port with a listener or another user. */
 int cm_ports_listen(struct cm_binding *binding);
 

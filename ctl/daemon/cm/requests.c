@@ -20,11 +20,13 @@ static int serve_listen(struct cm_id *id, const struct xr_cm_msg *msg)
 	if (!id->binding.listening)
 		id->binding.flags = (flags & ~XR_CM_AFONLY) | (msg->flags & XR_CM_AFONLY);
 	err = cm_ports_listen(&id->binding);
-	if (err)
+	if (err) {
 		id->binding.flags = flags;
-	else
-		id->backlog = MIN(MAX(msg->backlog, 1), XR_CM_BACKLOG_MAX);
-	return err;
+		return err;
+	}
+	id->backlog = MIN(MAX(msg->backlog, 1), XR_CM_BACKLOG_MAX);
+	cm_reserve(id);
+	return 0;
 }
 
 static int serve_taken(struct cm_id *id, const struct xr_cm_msg *msg)

@@ -17,8 +17,7 @@
 
 #define DIRECT_RX_CHUNKS 2048
 
-/* The kernel frees a queue some time after its socket, and an exiting process closes them slowly.
- */
+/* The kernel frees a queue some time after its socket, which an exit closes slowly. */
 #define BIND_RETRY (2 * XR_MSEC)
 #define BIND_TIMEOUT (2 * XR_SEC)
 
@@ -170,8 +169,7 @@ static int try_bind(sd_event_source *timer, uint64_t usec, void *data)
 	return 0;
 }
 
-/* The pid of whoever has or awaits the queues, or -1. An owner that has just died does not count.
- */
+/* The pid of whoever has or awaits the queues and has not just died, or -1. */
 static long find_rival(struct xr_device *device, const struct xr_session *claimant)
 {
 	const struct xr_lane *owner = xr_lane_by_number(device->link.direct_lane);

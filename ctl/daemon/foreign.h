@@ -16,8 +16,7 @@
 struct xr_foreign_fds {
 	int *fds;
 	unsigned int room;
-	unsigned int
-		count; /* how many are in fds; the caller's to close, with xr_foreign_close() */
+	unsigned int count; /* in fds; the caller's to close, with xr_foreign_close() */
 };
 
 /*

@@ -34,8 +34,7 @@ static int accept_one(sd_event_source *source, int fd, uint32_t revents, void *d
 	if (connection >= 0) {
 		xr_session_create(connection);
 	} else if (errno != EAGAIN) {
-		/* Out of descriptors or memory: the client waits in the backlog, and we do not
-		 * spin. */
+		/* Out of descriptors or memory: the client waits in the backlog. */
 		sd_event_source_set_enabled(source, SD_EVENT_OFF);
 		xr_timer_set(pause_timer, xr_loop_now() + ACCEPT_PAUSE);
 	}

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* The thread that does the daemon's work: its event loop, its clock and its log. Nothing in it may
- * block. */
+/* The daemon's thread: its event loop, its clock and its log. Nothing in it may block. */
 #ifndef XR_DAEMON_LOOP_H
 #define XR_DAEMON_LOOP_H
 

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* Keeping a NIC from stripping VLAN tags before XDP sees them. */
+/* The offloads that a device costs its NIC: tag stripping, and those that generic XDP ends. */
 #ifndef XR_DAEMON_OFFLOADS_H
 #define XR_DAEMON_OFFLOADS_H
 

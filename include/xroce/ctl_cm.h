@@ -39,8 +39,7 @@ enum xr_cm_op {
 	XR_CM_LISTEN,
 	/* local, remote, timeout_ms -> ADDR_RESOLVED with all addresses and route, or ADDR_ERROR */
 	XR_CM_RESOLVE,
-	/* route.path, params, timeout_ms, and a random conn.local_id that a next daemon can use too
-	 */
+	/* route.path, params, timeout_ms, and a random conn.local_id that outlasts the daemon */
 	XR_CM_CONNECT,
 	/* params */
 	XR_CM_ACCEPT,

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-/* VLAN netdevs above a device. The peer's transmit offload decides whether the tag is in the frame.
- */
+/* VLAN netdevs above a device. The peer's offload decides whether the tag is in the frame. */
 #include "selftests/daemon/client.h"
 
 #define HOST_TAGGED "198.51.100.1"

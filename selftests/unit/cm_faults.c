@@ -136,8 +136,7 @@ static unsigned int check_settled(const struct node *node, bool lossless)
 		if (state != CM_ESTABLISHED)
 			continue;
 		established++;
-		/* A REJ is sent once, so with loss an end can be left alone until it disconnects.
-		 */
+		/* A REJ is sent once, so loss can leave an end alone until it disconnects. */
 		assert_true(!lossless || has_partner(node->other, cm_conn_ids(end->conn)));
 	}
 	return established;

@@ -60,8 +60,7 @@ static void put(struct frame *frame, const void *bytes, size_t len)
 
 #define PUT(frame, ...) put(frame, (__u8[]){ __VA_ARGS__ }, sizeof((__u8[]){ __VA_ARGS__ }))
 
-/* Spelt out byte by byte, so as not to lean on the structs that the program uses. tci < 0: no tag.
- */
+/* Byte by byte, so as not to lean on the program's own structs. tci < 0: no tag. */
 static struct frame roce(const char *to, int tci, __u32 qpn)
 {
 	struct frame frame = {};

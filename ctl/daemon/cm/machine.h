@@ -103,9 +103,7 @@ struct cm_connect {
 	uint64_t timeout_ns; /* for a peer that says nothing; 0 for as long as Linux waits */
 };
 
-/* The consumer's calls. Each returns -EINVAL, and does nothing, in a state that does not allow it.
- */
-
+/* The consumer's calls. In a state that does not allow it, each does nothing and is -EINVAL. */
 int cm_connect(struct cm_machine *cm, const struct cm_connect *args, void *consumer,
 	       struct cm_conn **conn, uint64_t now);
 int cm_accept(struct cm_conn *conn, const struct xr_cm_params *params, uint64_t now);

@@ -9,8 +9,7 @@
 #include "xroce/ctl_cm.h"
 
 struct cm_watcher {
-	/* An event on its way to a client; status as in struct rdma_cm_event. Must not call the CM.
-	 */
+	/* An event on its way to a client, as in struct rdma_cm_event. Must not call the CM. */
 	void (*event)(struct cm_watcher *watcher, const struct xr_cm_id_info *id,
 		      enum rdma_cm_event_type type, int status);
 	LIST_ENTRY(cm_watcher) link;

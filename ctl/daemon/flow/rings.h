@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* The rings in xr_inboxes. Each is kernel memory, so it counts against its user until it is freed.
- */
+/* The rings in xr_inboxes. Each is kernel memory, and counts against its user until freed. */
 #ifndef XR_DAEMON_FLOW_RINGS_H
 #define XR_DAEMON_FLOW_RINGS_H
 

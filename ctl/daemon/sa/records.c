@@ -64,8 +64,7 @@ enum port_component {
 	PORT_EXT_SPEED_ENABLED = 57,
 };
 
-/* Verbs has one set of speed bits. PortInfo has QDR and below in one field, and FDR up in another.
- */
+/* Verbs has one set of speed bits. PortInfo has a field up to QDR, and another from FDR. */
 #define SPEED_QDR 4
 #define EXT_SPEED_SHIFT 4
 

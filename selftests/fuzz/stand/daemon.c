@@ -4,7 +4,6 @@
 #include <arpa/inet.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <sanitizer/lsan_interface.h>
 #include <sched.h>
 #include <spawn.h>
 #include <stdio.h>
@@ -68,10 +67,7 @@ static void start(struct stand_client *admin)
 	must(sd_event_new(&xr_loop) >= 0);
 	must(!xr_host_open(&error) && !xr_services_start(&error) && !xr_adopt_start(&error));
 	join(admin, 0);
-	/* QP1's port is a mapping, in which the leak checker does not look for pointers. */
-	__lsan_disable();
 	must(!stand_ask(admin, XR_CTL_LINK_ADD, &request, sizeof(request)));
-	__lsan_enable();
 	stand_device = ((struct xr_link_info *)admin->reply)->device.id;
 	stand_close(admin);
 }

@@ -114,16 +114,6 @@ perftest_with_cm() {
 	client_disconnects
 }
 
-@test "the library has every symbol and version of Debian's" {
-	exports() {
-		objdump -T "$1" | awk '$4 == ".text" { print $NF, $(NF - 1) }' | sort
-	}
-
-	run -0 exports "$BUILD/lib/xroce/librdmacm.so"
-	assert_line 'rdma_establish RDMACM_1.2'
-	assert_output "$(exports "$(cc -print-file-name=librdmacm.so.1)")"
-}
-
 @test "the connection tests of rdma-core's suite pass, and none skips" {
 	local tests=(sync_traffic async_traffic async_reject_traffic async_traffic_external_qp
 		async_udp_traffic async_read async_write)

@@ -84,14 +84,6 @@ path() {
 	stop one
 }
 
-@test "libibumad has every symbol of the stock one, at its version" {
-	symbols() {
-		nm -D --defined-only "$1" | awk '$2 == "T" { print $3 }'
-	}
-	assert_equal "$(symbols "$BUILD/lib/xroce/libibumad.so.3")" \
-		"$(symbols "$(ldconfig -p | awk '/libibumad.so.3/ { print $NF; exit }')")"
-}
-
 @test "MADs get the statuses and tables of the specification" {
 	RUNNER=as_user verbs a "$BUILD/selftests/mcast/mads"
 }

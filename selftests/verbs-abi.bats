@@ -36,6 +36,18 @@ symbols() {
 	run -0 verbs a "$BUILD/selftests/verbs/api" names
 }
 
+@test "libibumad and librdmacm have every symbol of the system's, and those of a newer rdma-core" {
+	local library
+
+	for library in libibumad.so.3 librdmacm.so.1; do
+		assert_number "$(symbols "${STOCK_LIBIBVERBS%/*}/$library" | wc -l)" '>=' 39
+		run -0 comm -23 <(symbols "${STOCK_LIBIBVERBS%/*}/$library") \
+			<(symbols "${LIBRARY%/*}/$library")
+		assert_output ''
+	done
+	run -0 verbs a "$BUILD/selftests/verbs/api" newer
+}
+
 @test "sysfs shows the device, its netdev and its port" {
 	run -0 verbs a ls "$SYSFS" "$SYSFS/xroce0/device/net/"
 	assert_line xroce0

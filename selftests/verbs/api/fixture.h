@@ -96,6 +96,7 @@ int test_huge(void);
 int test_lifetimes(void);
 int test_memory(void);
 int test_names(void);
+int test_newer(void);
 int test_operations(void);
 int test_preload(void);
 int test_removal(void);

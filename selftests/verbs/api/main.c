@@ -8,13 +8,21 @@ static const struct {
 	const char *name;
 	int (*run)(void);
 } groups[] = {
-	{ "arguments", test_arguments }, { "channels", test_channels },
-	{ "errors", test_errors },	 { "events", test_events },
-	{ "extended", test_extended },	 { "faults", test_faults },
-	{ "fork", test_fork },		 { "huge", test_huge },
-	{ "lifetimes", test_lifetimes }, { "memory", test_memory },
-	{ "names", test_names },	 { "operations", test_operations },
-	{ "preload", test_preload },	 { "removal", test_removal },
+	{ "arguments", test_arguments },
+	{ "channels", test_channels },
+	{ "errors", test_errors },
+	{ "events", test_events },
+	{ "extended", test_extended },
+	{ "faults", test_faults },
+	{ "fork", test_fork },
+	{ "huge", test_huge },
+	{ "lifetimes", test_lifetimes },
+	{ "memory", test_memory },
+	{ "names", test_names },
+	{ "newer", test_newer },
+	{ "operations", test_operations },
+	{ "preload", test_preload },
+	{ "removal", test_removal },
 	{ "threads", test_threads },
 };
 

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-/* There are no rsockets, so every descriptor that a program can wait on is an ordinary one. */
+/* Symbols that must exist for programs to load, though xroce does not do what they stand for. */
 #include "shim/rdmacm/cm.h"
 
+/* There are no rsockets, so every descriptor that a program can wait on is an ordinary one. */
 int rpoll(struct pollfd *fds, nfds_t nfds, int timeout)
 {
 	return poll(fds, nfds, timeout);
@@ -46,3 +47,15 @@ REFUSED(int, rfcntl, int socket, int cmd, ...);
 REFUSED(off_t, riomap, int socket, void *buf, size_t len, int prot, int flags, off_t offset);
 REFUSED(int, riounmap, int socket, void *buf, size_t len);
 REFUSED(size_t, riowrite, int socket, const void *buf, size_t count, off_t offset, int flags);
+
+/* The oldest headers that we build with lack these, so they have other names in C. */
+#define REFUSED_UNDECLARED(name)                                                       \
+	__attribute__((visibility("default"))) int refuse_##name(void) __asm__(#name); \
+	REFUSED(int, refuse_##name, void)
+
+REFUSED_UNDECLARED(rdma_query_addrinfo);
+REFUSED_UNDECLARED(rdma_resolve_addrinfo);
+REFUSED_UNDECLARED(rdma_write_cm_event);
+REFUSED_UNDECLARED(repoll_create);
+REFUSED_UNDECLARED(repoll_ctl);
+REFUSED_UNDECLARED(repoll_wait);

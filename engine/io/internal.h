@@ -9,6 +9,7 @@
 
 #include "engine/io/engine.h"
 #include "engine/io/port.h"
+#include "engine/io/slow_lock.h"
 
 #define XR_TICK_NS XR_MSEC
 #define XR_SOURCES_MAX 4
@@ -152,21 +153,5 @@ void xr_sockets_release_direct(struct xr_engine *engine);
 void xr_hops_update(struct xr_engine *engine, const struct xr_hop_info *info); /* locked */
 void xr_hops_resume(struct xr_engine *engine);
 void xr_hops_free(struct xr_engine *engine);
-
-/* Taking a lock that is held across calls to the daemon also puts off cancellation. */
-static inline int xr_slow_lock(pthread_mutex_t *lock)
-{
-	int state;
-
-	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &state);
-	pthread_mutex_lock(lock);
-	return state;
-}
-
-static inline void xr_slow_unlock(pthread_mutex_t *lock, int state)
-{
-	pthread_mutex_unlock(lock);
-	pthread_setcancelstate(state, NULL);
-}
 
 #endif

@@ -2,8 +2,8 @@
 /* The contexts that ids point to. Programs compare them, so a device is opened only once. */
 #include <sys/param.h>
 
+#include "engine/io/slow_lock.h"
 #include "shim/rdmacm/cm.h"
-#include "shim/verbs/slow_lock.h"
 
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static LIST_HEAD(, cm_device) devices;

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* The library's lock, and what becomes of the library in the child of a fork. */
+#include "engine/io/slow_lock.h"
 #include "shim/rdmacm/cm.h"
-#include "shim/verbs/slow_lock.h"
 
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static pthread_cond_t changed = PTHREAD_COND_INITIALIZER;

@@ -3,8 +3,8 @@
  * Taking a mutex that is held across a cancellation point. Cancellation is put off until the state
  * that xr_slow_lock() returns is given back.
  */
-#ifndef XR_SHIM_VERBS_SLOW_LOCK_H
-#define XR_SHIM_VERBS_SLOW_LOCK_H
+#ifndef XR_IO_SLOW_LOCK_H
+#define XR_IO_SLOW_LOCK_H
 
 #include <pthread.h>
 

@@ -231,6 +231,7 @@ static void resume(struct xr_engine *engine)
 		xr_hops_resume(engine);
 		tell_resumed(engine);
 	} else if (err == -ENODEV) {
+		xr_warn("%s", ctl.error);
 		remove_device(engine);
 	} else if (engine->resume_tries == 1) {
 		tell_orphaned(engine);

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include <errno.h>
+#include <linux/bpf.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -18,6 +19,7 @@
 #define TX_BUDGET_FIXED 32
 #define RX_BATCH 64
 #define CACHE_LINE 64
+#define SMALL_FRAME 192
 #define TX_BYTES (XR_TX_CHUNKS * XR_CHUNK_SIZE)
 #define FRAME_CHUNKS_MAX DIV_ROUND_UP(XR_FRAME_MAX, XR_CHUNK_SIZE)
 
@@ -188,6 +190,17 @@ static void prefetch_frame(const struct xr_xsk *xsk, __u32 slot)
 		__builtin_prefetch(xsk->umem + desc->addr + at);
 }
 
+/* Chunks come back in the order of the fill ring, so a frame can be fetched beside its descriptor.
+ */
+static void prefetch_next(struct xr_xsk *xsk)
+{
+	const uint8_t *frame = xsk->umem + XDP_PACKET_HEADROOM +
+			       *xsk_ring_prod__fill_addr(&xsk->fill, xsk->rx.cached_cons);
+
+	for (uint32_t at = 0; at < SMALL_FRAME; at += CACHE_LINE)
+		__builtin_prefetch(frame + at);
+}
+
 unsigned int xr_xsk_receive(struct xr_xsk *xsk, xr_deliver_fn *deliver, void *arg)
 {
 	/* The kernel publishes whole frames, so a frame that starts before end also ends there. */
@@ -197,6 +210,9 @@ unsigned int xr_xsk_receive(struct xr_xsk *xsk, xr_deliver_fn *deliver, void *ar
 	unsigned int frames = 0;
 	__u32 slot = first;
 
+	if (slot == end)
+		return 0;
+	prefetch_next(xsk);
 	for (; slot != end && slot - first < RX_BATCH; frames++) {
 		const struct xdp_desc *desc = xsk_ring_cons__rx_desc(&xsk->rx, slot);
 
@@ -208,8 +224,7 @@ unsigned int xr_xsk_receive(struct xr_xsk *xsk, xr_deliver_fn *deliver, void *ar
 			prefetch_frame(xsk, slot);
 		deliver(arg, xsk->umem + desc->addr, desc->len);
 	}
-	if (frames)
-		recycle(xsk, first, slot);
+	recycle(xsk, first, slot);
 	return frames;
 }
 

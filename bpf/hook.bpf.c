@@ -10,6 +10,14 @@ const volatile struct xr_hook_config config;
 /* The direct route's sockets, by receive queue. Each netdev has its own. */
 XR_TABLE(XSKMAP, __u32, XR_SOCKETS_MAX) xr_queues SEC(".maps");
 
+struct {
+	__uint(type, BPF_MAP_TYPE_ARRAY);
+	__uint(map_flags, BPF_F_MMAPABLE);
+	__uint(max_entries, 1);
+	__type(key, __u32);
+	__type(value, __u64);
+} xr_receipts SEC(".maps");
+
 static __always_inline int deliver(struct xdp_md *ctx, const struct xr_map_device *device,
 				   struct xr_map_counters *counters, __u32 qpn, __u32 socket)
 {
@@ -89,6 +97,15 @@ SEC("xdp.frags")
 int xroce_hook(struct xdp_md *ctx)
 {
 	return taken_by_rule(ctx, config.slot) ? XDP_DROP : steer(ctx);
+}
+
+/* In xr_exits. It runs only once the kernel has found that the netdev will take the frame. */
+SEC("xdp.frags/devmap")
+int xroce_exit(struct xdp_md *ctx)
+{
+	__u64 *receipts = bpf_map_lookup_elem(&xr_receipts, &(__u32){ 0 });
+
+	return receipts ? counted(receipts, XDP_PASS) : XDP_DROP;
 }
 
 char LICENSE[] SEC("license") = "Dual BSD/GPL";

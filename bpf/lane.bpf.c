@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-/* The two ends of every lane. Neither has a way to a NIC, or to any kernel stack. */
+/* The ends of every lane. None has a way to any kernel stack, nor to a NIC but by xr_exits. */
 #include "bpf/inspect.bpf.h"
 #include "bpf/mcast.bpf.h"
 #include "bpf/roce.bpf.h"
@@ -100,15 +100,27 @@ static __noinline int send_locally(struct xdp_md *ctx, const struct xr_map_owner
 	return to_lane(block.lane, counters, &counters->xdp_local);
 }
 
-/* The outer end: what the process sends, which may be anything at all. */
+/* Frames for this host have no source MAC. */
+static __always_inline bool is_outbound(const struct xdp_md *ctx)
+{
+	struct cursor cursor = cursor_start(ctx);
+	const __u16 *macs = cursor_take(&cursor, 2 * ETH_ALEN);
+
+	return macs && (macs[3] | macs[4] | macs[5]);
+}
+
+/* The outer end and the tap: what the process sends, which may be anything at all. */
 SEC("xdp.frags")
 int xroce_lane_tx(struct xdp_md *ctx)
 {
 	__u32 lane = XR_LANE_OF_IFINDEX(ctx->ingress_ifindex);
-	const struct xr_map_owner *owner = bpf_map_lookup_elem(&xr_owners, &lane);
+	const struct xr_map_owner *owner;
 	struct xr_map_counters *counters;
 	int verdict;
 
+	if (is_outbound(ctx) && bpf_redirect_map(&xr_exits, lane, 0) == XDP_REDIRECT)
+		return XDP_REDIRECT;
+	owner = bpf_map_lookup_elem(&xr_owners, &lane);
 	if (!owner || !owner->device_id)
 		return XDP_DROP;
 	counters = bpf_map_lookup_elem(&xr_counters, &(__u32){ owner->slot });

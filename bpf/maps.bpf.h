@@ -30,6 +30,9 @@ XR_TABLE(ARRAY, struct xr_map_owner, XR_LANES_MAX) xr_owners SEC(".maps");
 XR_TABLE(DEVMAP, __u32, XR_LANES_MAX) xr_lanes SEC(".maps");
 XR_TABLE(XSKMAP, __u32, XR_LANES_MAX) xr_lane_sockets SEC(".maps");
 
+/* By lane: the veth on which it has the direct route. */
+XR_TABLE(DEVMAP, struct bpf_devmap_val, XR_LANES_MAX) xr_exits SEC(".maps");
+
 struct {
 	__uint(type, BPF_MAP_TYPE_HASH);
 	__uint(max_entries, XR_DEVICES_MAX *XR_GIDS_MAX);

@@ -3,6 +3,7 @@
 
 #include <bpf/bpf.h>
 #include <errno.h>
+#include <fcntl.h>
 
 #include "hook.skel.h"
 #include "loader/program.h"
@@ -86,4 +87,18 @@ void xr_hook_clear_sockets(const struct xr_hook *hook)
 {
 	for (__u32 queue = 0; queue < XR_SOCKETS_MAX; queue++)
 		bpf_map_delete_elem(hook->queues_fd, &queue);
+}
+
+int xr_hook_open_exit(const struct xr_hook *hook, const struct xr_maps *maps, __u32 lane)
+{
+	const struct bpf_devmap_val exit = {
+		.ifindex = hook->ifindex,
+		.bpf_prog.fd = bpf_program__fd(hook->skeleton->progs.xroce_exit),
+	};
+	int status = xr_map_write(maps, XR_MAP_EXITS, lane, &exit);
+
+	if (status)
+		return status;
+	status = fcntl(bpf_map__fd(hook->skeleton->maps.xr_receipts), F_DUPFD_CLOEXEC, 0);
+	return status < 0 ? -errno : status;
 }

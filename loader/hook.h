@@ -45,4 +45,8 @@ int xr_hook_detach(const struct xr_hook *hook, struct xr_netlink *netlink);
 int xr_hook_set_socket(const struct xr_hook *hook, __u32 queue, int fd);
 void xr_hook_clear_sockets(const struct xr_hook *hook);
 
+/* Let a lane send out of the netdev. Returns a new descriptor for the receipts, or a negative
+ * errno. */
+int xr_hook_open_exit(const struct xr_hook *hook, const struct xr_maps *maps, __u32 lane);
+
 #endif

@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "loader/program.h"
+#include "loader/tap.h"
 #include "xroce/capture.h"
 
 #define LANE_RX_CHUNKS 1024
@@ -76,7 +77,8 @@ static int start_end(struct xr_netlink *netlink, __u32 ifindex, int prog_fd)
 	return status ? status : xr_netlink_talk(netlink, &request, NULL, NULL);
 }
 
-static int make_netdevs(const struct xr_maps *maps, __u32 lane, struct xr_error *error)
+static int make_netdevs(const struct xr_maps *maps, __u32 lane, bool has_tap,
+			struct xr_error *error)
 {
 	struct xr_netlink netlink;
 	int status = xr_netlink_open(&netlink);
@@ -88,6 +90,8 @@ static int make_netdevs(const struct xr_maps *maps, __u32 lane, struct xr_error 
 		status = start_end(&netlink, XR_LANE_INNER_IFINDEX(lane), maps->lane_rx_fd);
 	if (!status)
 		status = start_end(&netlink, XR_LANE_OUTER_IFINDEX(lane), maps->lane_tx_fd);
+	if (!status && has_tap)
+		status = start_end(&netlink, XR_LANE_TAP_IFINDEX(lane), maps->lane_tx_fd);
 	if (status)
 		xr_fail(error, status, "cannot make a lane's veth pair: %s%s", netlink.reason,
 			status == -EOPNOTSUPP ? "; use a kernel with CONFIG_VETH" : "");
@@ -100,15 +104,22 @@ static int furnish(const struct xr_maps *maps, __u32 lane, struct xr_sockets *so
 		   struct xr_error *error)
 {
 	__u32 outer = XR_LANE_OUTER_IFINDEX(lane);
-	int status = make_netdevs(maps, lane, error);
+	int status;
 
-	if (status)
-		return status;
 	*sockets = (struct xr_sockets){};
 	xr_sockets_plan(sockets, XR_LANE_INNER_IFINDEX(lane), 1);
 	status = xr_sockets_open(sockets, LANE_RX_CHUNKS);
-	if (!status)
-		status = xr_sockets_bind(sockets);
+	if (status)
+		return xr_fail(error, status, "cannot make a lane's socket: %m");
+
+	/* Containers are often given no /dev/net/tun. The lane is then slower, and no less able. */
+	xr_sockets_add_extra(sockets, xr_tap_create(XR_LANE_TAP_IFINDEX(lane)));
+	status = make_netdevs(maps, lane, sockets->info.extra, error);
+	if (status) {
+		xr_sockets_close(sockets);
+		return status;
+	}
+	status = xr_sockets_bind(sockets);
 	if (!status)
 		status = xr_map_write(maps, XR_MAP_LANE_SOCKETS, lane, &sockets->fds[1]);
 	if (!status)
@@ -116,7 +127,7 @@ static int furnish(const struct xr_maps *maps, __u32 lane, struct xr_sockets *so
 	if (!status)
 		return 0;
 	xr_sockets_close(sockets);
-	return xr_fail(error, status, "cannot make a lane's socket: %m");
+	return xr_fail(error, status, "cannot bind a lane's socket: %m");
 }
 
 int xr_lane_create(const struct xr_maps *maps, __u32 lane, struct xr_sockets *sockets,

@@ -14,13 +14,21 @@
 #include "xroce/cm_maps.h"
 
 static const char *const names[XR_MAP_COUNT] = {
-	[XR_MAP_DEVICES] = "xr_devices",     [XR_MAP_LINKS] = "xr_links",
-	[XR_MAP_COUNTERS] = "xr_counters",   [XR_MAP_GIDS] = "xr_gids",
-	[XR_MAP_BLOCKS] = "xr_blocks",	     [XR_MAP_OWNERS] = "xr_owners",
-	[XR_MAP_LANES] = "xr_lanes",	     [XR_MAP_LANE_SOCKETS] = "xr_lane_sockets",
-	[XR_MAP_INBOXES] = "xr_inboxes",     [XR_MAP_FLOWS] = "xr_flows",
-	[XR_MAP_HOST_IPS] = "xr_host_ips",   [XR_MAP_TAKERS] = "xr_takers",
-	[XR_MAP_STANDING] = "xr_standing",   [XR_MAP_CONNECTIONS] = "xr_connections",
+	[XR_MAP_DEVICES] = "xr_devices",
+	[XR_MAP_LINKS] = "xr_links",
+	[XR_MAP_COUNTERS] = "xr_counters",
+	[XR_MAP_GIDS] = "xr_gids",
+	[XR_MAP_BLOCKS] = "xr_blocks",
+	[XR_MAP_OWNERS] = "xr_owners",
+	[XR_MAP_LANES] = "xr_lanes",
+	[XR_MAP_LANE_SOCKETS] = "xr_lane_sockets",
+	[XR_MAP_EXITS] = "xr_exits",
+	[XR_MAP_INBOXES] = "xr_inboxes",
+	[XR_MAP_FLOWS] = "xr_flows",
+	[XR_MAP_HOST_IPS] = "xr_host_ips",
+	[XR_MAP_TAKERS] = "xr_takers",
+	[XR_MAP_STANDING] = "xr_standing",
+	[XR_MAP_CONNECTIONS] = "xr_connections",
 	[XR_MAP_LISTENERS] = "xr_listeners",
 };
 

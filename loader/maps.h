@@ -20,6 +20,7 @@ enum xr_map {
 	XR_MAP_OWNERS,
 	XR_MAP_LANES,
 	XR_MAP_LANE_SOCKETS,
+	XR_MAP_EXITS,
 	XR_MAP_DECLARED, /* in bpf/. No program uses the rest, though each hook holds on to them. */
 	XR_MAP_CONNECTIONS = XR_MAP_DECLARED,
 	XR_MAP_LISTENERS,

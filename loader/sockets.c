@@ -14,6 +14,8 @@
 
 #define BIND_FLAGS (XDP_COPY | XDP_USE_SG | XDP_USE_NEED_WAKEUP)
 #define RX_CHUNKS_MIN 256
+/* A ring uses all its chunks in turn, so a longer one is slower: it outgrows the caches. */
+#define RX_CHUNKS_MAX 1024
 
 int xr_sockets_probe(struct xr_error *error)
 {
@@ -52,7 +54,7 @@ static void divide_umem(struct xr_sockets_info *info, unsigned int rx_chunks)
 {
 	__u32 each = RX_CHUNKS_MIN;
 
-	while (2 * each * info->count <= rx_chunks)
+	while (each < RX_CHUNKS_MAX && 2 * each * info->count <= rx_chunks)
 		each *= 2;
 	info->umem_chunks = 0;
 	for (struct xr_socket_info *s = info->sockets; s < info->sockets + info->count; s++) {
@@ -135,11 +137,17 @@ int xr_sockets_open(struct xr_sockets *sockets, unsigned int rx_chunks)
 
 void xr_sockets_close(struct xr_sockets *sockets)
 {
-	for (__u32 i = 0; i <= sockets->info.count; i++) {
+	for (__u32 i = 0; i < xr_sockets_fd_count(&sockets->info); i++) {
 		if (sockets->fds[i] >= 0)
 			close(sockets->fds[i]);
 		sockets->fds[i] = -1;
 	}
+}
+
+void xr_sockets_add_extra(struct xr_sockets *sockets, int fd)
+{
+	sockets->fds[1 + sockets->info.count] = fd;
+	sockets->info.extra = fd >= 0;
 }
 
 int xr_sockets_bind(struct xr_sockets *sockets)

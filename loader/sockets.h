@@ -8,7 +8,7 @@
 
 struct xr_sockets {
 	struct xr_sockets_info info;
-	int fds[XR_CTL_FDS_MAX]; /* the UMEM, and then each socket */
+	int fds[XR_CTL_FDS_MAX]; /* the UMEM, each socket, and perhaps one more */
 	unsigned int bound;
 };
 
@@ -21,6 +21,9 @@ void xr_sockets_plan(struct xr_sockets *sockets, __u32 ifindex, unsigned int que
 /* Make what has been planned, with about rx_chunks to receive into in all. */
 int xr_sockets_open(struct xr_sockets *sockets, unsigned int rx_chunks);
 void xr_sockets_close(struct xr_sockets *sockets);
+
+/* Take over a descriptor that is to go with them, unless it is negative. */
+void xr_sockets_add_extra(struct xr_sockets *sockets, int fd);
 
 /*
  * -EBUSY if a queue is taken, as it still is for a moment after its last socket was closed.

@@ -101,7 +101,52 @@ direct_is() {
 	ROUTE=shared run -0 pair ib_write_bw -F -q 16 -n 50
 	many 6
 	assert_counter a qp_errors == 0
+	assert_counter b tx_tapped == 0
 	assert_number "$(on a ethtool -S eth0 | grep -c 'rx_queue_._xdp_redirect: [1-9]')" '>' 1
+}
+
+@test "frames take the tap to this host and out of a veth, and no other way out" {
+	topology_pair
+	devices_add
+	ROUTE=shared run -0 pair ibv_rc_pingpong -g 0 -c -n 100 -s 64
+	assert_counter b tx_tapped == 0
+	ROUTE=direct run -0 pair ibv_rc_pingpong -g 0 -c -n 100 -s 64
+	assert_counter b tx_tapped '>=' 100
+	RUNNER=as_user CLIENT=b SERVER=b run -0 pair ibv_rc_pingpong -g 0 -c -n 100 -s 64
+	assert_counter b tx_tapped '>=' 300
+}
+
+# Nothing repairs UD, so one frame lost would stop the program.
+@test "a veth whose peer starts and stops taking XDP frames loses none" {
+	local tapped
+
+	topology_bridge
+	devices_add
+	ROUTE=direct spawn server verbs a ibv_ud_pingpong -g 0 -e -s 64 -n 100000000
+	wait_until 10 listening a
+	ROUTE=direct spawn client verbs b ibv_ud_pingpong -g 0 -e -s 64 -n 100000000 "$A4"
+	wait_until 10 counter_reaches b tx_direct 100
+	assert_counter b tx_tapped == 0
+
+	on mid ethtool -K to-b gro on
+	wait_until 10 counter_reaches b tx_tapped 100
+
+	kill -s STOP "$(pid_of server)"
+	on mid ethtool -K to-b gro off
+	tapped=$(counter b tx_tapped)
+	kill -s CONT "$(pid_of server)"
+	wait_until 10 counter_reaches b tx_direct $(($(counter b tx_direct) + 100))
+	assert_counter b tx_tapped == "$tapped"
+}
+
+@test "every route works where there is no /dev/net/tun" {
+	topology_pair
+	spawn xroced-a on a unshare -m sh -c 'mount -t tmpfs none /dev/net && exec xroced'
+	wait_until 10 daemon_answers a
+	devices_add
+	ROUTE=direct run -0 pair ibv_rc_pingpong -g 0 -c -n 100 -s 64
+	CLIENT=a run -0 pair ibv_rc_pingpong -g 0 -c -n 100 -s 64
+	assert_counter a tx_tapped == 0
 }
 
 @test "generic XDP carries both routes" {

@@ -104,6 +104,7 @@ static void watch_drops(const struct xr_device *device)
 
 void xr_direct_release(struct xr_device *device)
 {
+	xr_map_delete(&xr_host.maps, XR_MAP_EXITS, device->link.direct_lane);
 	device->link.direct_lane = XR_LANE_NONE;
 	device->steering.direct_lane = XR_LANE_NONE;
 	xr_device_save(device);
@@ -127,20 +128,32 @@ static int enter_sockets(const struct xr_device *device, const struct xr_sockets
 	return status;
 }
 
+/*
+ * Elsewhere an XDP frame would take a queue that follows the CPU, and could pass the sockets'
+ * frames. A NIC would also drop it when that is full, where the sockets wait.
+ */
+static bool suits_tap(const struct xr_device *device, const struct xr_sockets *sockets)
+{
+	return device->info.flags & XR_DEVICE_VETH && sockets->info.count == 1;
+}
+
 static int grant(struct xr_device *device, struct direct *direct)
 {
 	const struct xr_lane *lane = direct->claim->session->lane;
-	const struct xr_sockets *sockets = &direct->sockets;
+	struct xr_sockets *sockets = &direct->sockets;
 	int status = lane ? enter_sockets(device, sockets) : -EBADFD;
 
 	if (status)
 		return status;
 	device->link.direct_lane = lane->number;
 	xr_device_save(device);
+	if (suits_tap(device, sockets))
+		xr_sockets_add_extra(
+			sockets, xr_hook_open_exit(hook_of(device), &xr_host.maps, lane->number));
 	watch_drops(device);
 	direct->owner_told = false;
 	return xr_reply_fds(direct->claim, &sockets->info, sizeof(sockets->info), sockets->fds,
-			    1 + sockets->info.count);
+			    xr_sockets_fd_count(&sockets->info));
 }
 
 static void end_claim(struct direct *direct, int status)

@@ -3,7 +3,6 @@
 
 #include <errno.h>
 #include <stdlib.h>
-#include <string.h>
 #include <unistd.h>
 
 #include "ctl/daemon/device.h"
@@ -188,17 +187,13 @@ static int create(const struct xr_device *device, __u32 uid, struct xr_sockets *
 	return 0;
 }
 
-int xr_lane_open_gsi(struct xr_device *device, struct xr_sockets_info *info, int fds[2],
-		     struct xr_error *error)
+int xr_lane_open_gsi(struct xr_device *device, struct xr_sockets *sockets, struct xr_error *error)
 {
-	struct xr_sockets sockets;
 	struct xr_lane *lane;
-	int status = create(device, 0, &sockets, &lane, error);
+	int status = create(device, 0, sockets, &lane, error);
 
 	if (status)
 		return status;
-	*info = sockets.info;
-	memcpy(fds, sockets.fds, 2 * sizeof(*fds));
 	device->steering.gsi_lane = lane->number;
 	xr_device_save(device);
 	return 0;
@@ -283,7 +278,8 @@ static int serve_lane(struct xr_request *request)
 	if (status)
 		return status;
 	xr_lane_give(lane, session);
-	xr_reply_fds(request, &sockets.info, sizeof(sockets.info), sockets.fds, 2);
+	xr_reply_fds(request, &sockets.info, sizeof(sockets.info), sockets.fds,
+		     xr_sockets_fd_count(&sockets.info));
 	xr_sockets_close(&sockets);
 	xr_spare_order(&spare);
 	return 0;

@@ -3,7 +3,7 @@
 #ifndef XR_DAEMON_LANE_H
 #define XR_DAEMON_LANE_H
 
-#include "loader/error.h"
+#include "loader/sockets.h"
 #include "xroce/ctl_admin.h"
 #include "xroce/maps.h"
 
@@ -12,10 +12,9 @@ struct xr_session;
 
 /*
  * Make the daemon's own lane on a device, which gets the frames for QPN block 0 until the device
- * goes. info and fds are the caller's, as xr_port_add_lane() wants them. Closing them ends it.
+ * goes. The sockets are the caller's, and closing them ends it.
  */
-int xr_lane_open_gsi(struct xr_device *device, struct xr_sockets_info *info, int fds[2],
-		     struct xr_error *error);
+int xr_lane_open_gsi(struct xr_device *device, struct xr_sockets *sockets, struct xr_error *error);
 
 /* Whether a QPN lies in one of the session's blocks. */
 bool xr_session_owns_qpn(const struct xr_session *session, __u32 qpn);

@@ -108,6 +108,8 @@ static void describe(struct xr_device *device, bool slaves_changed)
 		      (device->bond.choice == XR_BOND_HASH ? XR_DEVICE_HOP_PER_PORT : 0) |
 		      (link->options & XR_LINK_EXTENSIONS ? XR_DEVICE_EXTENSIONS : 0) |
 		      (netdev->xdp_mode == XR_XDP_GENERIC ? XR_DEVICE_GENERIC_XDP : 0);
+	if (netdev->xdp_mode == XR_XDP_NATIVE && xr_netdev_is(netdev, "veth"))
+		info->flags |= XR_DEVICE_VETH;
 	memcpy(info->name, link->name, sizeof(info->name));
 	memcpy(info->netdev, netdev->name, sizeof(info->netdev));
 	info->guid = link->guid;

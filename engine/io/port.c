@@ -83,6 +83,27 @@ static uint8_t *frame_open(struct xr_host *host, struct xr_path *path, uint32_t 
 	return port->frame;
 }
 
+/* The tap sends at once, so it must not pass what is queued, nor be answered before a capture. */
+static bool try_tap(struct xr_port *port, uint32_t len)
+{
+	const struct xr_port_path *path = port->path;
+	const uint8_t *frame = port->frame - path->link_header_len;
+
+	if (!xr_xsk_is_flushed(path->xsk) || unlikely(port->mirrors))
+		return false;
+	if (path->path.attr.route == XR_ROUTE_LOCAL)
+		return xr_tap_send_local(&port->tap, frame, len);
+	return xr_tap_send_out(&port->tap, frame, len, port->now);
+}
+
+static void send_xsk(struct xr_port *port, uint32_t len)
+{
+	if (try_tap(port, len))
+		port->counters->tx_tapped++;
+	else
+		xr_xsk_send(port->path->xsk, len);
+}
+
 static void send_udp(struct xr_port *port, uint32_t len, unsigned int index)
 {
 	const struct xr_port_path *path = port->path;
@@ -120,7 +141,7 @@ static void frame_send(struct xr_host *host, uint32_t len, unsigned int index)
 		return;
 	}
 	if (port->exit == XR_EXIT_XSK)
-		xr_xsk_send(path->xsk, path->link_header_len + len);
+		send_xsk(port, path->link_header_len + len);
 	else if (port->exit == XR_EXIT_UDP)
 		send_udp(port, len, index);
 	else
@@ -159,6 +180,7 @@ int xr_port_create(struct xr_status *status, struct xr_port **portp)
 	port->host = (struct xr_host){ frame_open,  frame_send, xr_route_free_path,
 				       queue_alloc, queue_free, random_word };
 	port->counters = &status->counters;
+	port->tap.fd = -1;
 	port->loop = xr_map(XR_LOOP_BYTES, -1, 0);
 	port->udp = xr_udp_create();
 	port->core = xr_core_create(&port->host, status);
@@ -189,6 +211,7 @@ void xr_port_close(struct xr_port *port)
 	port->retry_at = 0;
 	close_set(port, &port->lane);
 	close_set(port, &port->direct);
+	xr_tap_close(&port->tap);
 	if (port->udp)
 		xr_udp_destroy(port->udp);
 	port->udp = NULL;
@@ -214,9 +237,10 @@ struct xr_core *xr_port_core(const struct xr_port *port)
 	return port->core;
 }
 
-void xr_port_set_mirror(struct xr_port *port, bool on)
+void xr_port_set_flags(struct xr_port *port, uint32_t flags)
 {
-	port->mirrors = on;
+	port->mirrors = flags & XR_DEVICE_CAPTURED;
+	port->on_veth = flags & XR_DEVICE_VETH;
 }
 
 static int add_set(struct xr_port *port, const struct xr_sockets_info *info, const int *fds,
@@ -236,11 +260,16 @@ static int add_set(struct xr_port *port, const struct xr_sockets_info *info, con
 
 int xr_port_add_lane(struct xr_port *port, const struct xr_sockets_info *info, const int *fds)
 {
+	xr_tap_close(&port->tap);
+	if (info->extra)
+		port->tap.fd = fds[1 + info->count];
 	return add_set(port, info, fds, &port->lane);
 }
 
 int xr_port_add_direct(struct xr_port *port, const struct xr_sockets_info *info, const int *fds)
 {
+	if (info->extra)
+		xr_tap_open_exit(&port->tap, fds[1 + info->count]);
 	return add_set(port, info, fds, &port->direct);
 }
 
@@ -248,6 +277,7 @@ void xr_port_drop_direct(struct xr_port *port)
 {
 	xr_port_flush(port);
 	close_set(port, &port->direct);
+	xr_tap_close_exit(&port->tap);
 	xr_route_all(port);
 }
 

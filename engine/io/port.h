@@ -25,8 +25,8 @@ void xr_port_destroy(struct xr_port *port);
 struct xr_core *xr_port_core(const struct xr_port *port);
 
 /*
- * Take over the reply to XR_CTL_LANE or to XR_CTL_DIRECT_CLAIM. fds holds the UMEM and then the
- * sockets, which are the port's from here on, even if this fails.
+ * Take over the reply to XR_CTL_LANE or to XR_CTL_DIRECT_CLAIM. The descriptors are the port's
+ * from here on, even if this fails.
  */
 int xr_port_add_lane(struct xr_port *port, const struct xr_sockets_info *info, const int *fds);
 int xr_port_add_direct(struct xr_port *port, const struct xr_sockets_info *info, const int *fds);
@@ -46,8 +46,8 @@ bool xr_port_pending(const struct xr_port *port);
 /* Whether any path leads off this host. */
 bool xr_port_has_remote_paths(const struct xr_port *port);
 
-/* Follow XR_DEVICE_CAPTURED. */
-void xr_port_set_mirror(struct xr_port *port, bool on);
+/* Follow the device's enum xr_device_flags. */
+void xr_port_set_flags(struct xr_port *port, uint32_t flags);
 
 /* The UDP source port that packets of this flow will really carry, or a negative errno. */
 int xr_port_sport(struct xr_port *port, const union xr_gid *dgid, uint32_t flow_label);

@@ -9,6 +9,8 @@
 
 #define VLAN_PRIORITY_SHIFT 13
 #define SL_MAX 15
+/* 2048, less the headroom of XDP, an skb's shared info and a tagged Ethernet header. */
+#define VETH_HALF_PAGE_MTU 1452
 
 static struct xr_xsk *direct_socket(const struct xr_port *port, const struct xr_hop_info *hop)
 {
@@ -59,6 +61,14 @@ static int route_remote(struct xr_port *port, struct xr_port_path *path)
 	return 0;
 }
 
+/* A veth copies a frame into half a page if it fits there, which gains more than the bytes lost. */
+static uint32_t frame_limit(const struct xr_port *port, uint32_t ip_mtu)
+{
+	if (port->on_veth && ip_mtu <= ETH_DATA_LEN)
+		return MIN(ip_mtu, VETH_HALF_PAGE_MTU);
+	return MIN(ip_mtu, XR_IP_MTU_MAX);
+}
+
 static int route(struct xr_port *port, struct xr_port_path *path)
 {
 	const struct xr_hop_info *hop = &path->hop->info;
@@ -70,7 +80,7 @@ static int route(struct xr_port *port, struct xr_port_path *path)
 	if (!port->udp || hop->flags & XR_HOP_DOWN || !xr_gid_equal(&hop->source.gid, &attr->sgid))
 		return -ENETUNREACH;
 
-	attr->ip_mtu = MIN(hop->ip_mtu, XR_IP_MTU_MAX);
+	attr->ip_mtu = frame_limit(port, hop->ip_mtu);
 	attr->udp_sport = xr_flow_label_to_sport(attr->flow_label);
 	build_link_header(path);
 	if (attr->route != XR_ROUTE_LOCAL)

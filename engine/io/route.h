@@ -4,6 +4,7 @@
 #define XR_IO_ROUTE_H
 
 #include "engine/io/port.h"
+#include "engine/io/tap.h"
 #include "engine/io/udp.h"
 #include "engine/io/xsk.h"
 
@@ -37,6 +38,7 @@ struct xr_port {
 	struct xr_xsk_set *direct;
 	struct xr_xsk_set *closed; /* kept, since a thread may still be asking them */
 	struct xr_udp *udp;	   /* NULL once the port is closed */
+	struct xr_tap tap;
 	LIST_HEAD(, xr_port_path) paths;
 	uint32_t remote_paths;
 
@@ -46,6 +48,7 @@ struct xr_port {
 	bool sent;	   /* a frame did */
 	bool stalled;	   /* before the last flush, only the former */
 
+	bool on_veth;
 	bool mirrors; /* the device is being captured */
 	uint32_t mirror_missed;
 

@@ -18,7 +18,9 @@ static int fetch(struct xr_engine *engine, uint16_t op, add_fn *add, char *error
 	if (err)
 		return err;
 	xr_engine_lock(engine);
-	err = engine->removed ? -ENODEV : reply.fd_count == info.count + 1 ? 0 : -EPROTO;
+	err = engine->removed				   ? -ENODEV :
+	      reply.fd_count == xr_sockets_fd_count(&info) ? 0 :
+							     -EPROTO;
 	if (err) {
 		while (reply.fd_count)
 			close(fds[--reply.fd_count]);

@@ -63,6 +63,12 @@ unsigned int xr_xsk_receive(struct xr_xsk *xsk, xr_deliver_fn *deliver, void *ar
 uint8_t *xr_xsk_open(struct xr_xsk *xsk, uint32_t len);
 void xr_xsk_send(struct xr_xsk *xsk, uint32_t len);
 
+/* Whether the kernel has taken all that was queued. */
+static inline bool xr_xsk_is_flushed(const struct xr_xsk *xsk)
+{
+	return xsk->tx.cached_prod == READ_ONCE(*xsk->tx.consumer);
+}
+
 /* Hand the queue to the kernel, and count what it drops. False if some of it has to wait. */
 bool xr_xsk_flush(struct xr_xsk *xsk, __u64 *errors);
 

@@ -17,7 +17,7 @@
 #define XR_CTL_VERSION 1
 #define XR_CTL_BODY_MAX 16384
 #define XR_CTL_ERROR_MAX 256
-#define XR_CTL_FDS_MAX (XR_SOCKETS_MAX + 1)
+#define XR_CTL_FDS_MAX (XR_SOCKETS_MAX + 2)
 
 #define XR_NAME_MAX 64
 #define XR_GIDS_MAX 128
@@ -43,13 +43,15 @@ enum xr_ctl_op {
 	 * -ENODEV if the device is gone, or the lane has been taken back.
 	 */
 	XR_CTL_RESUME,
-	/* nothing -> xr_sockets_info with one socket, [UMEM memfd, socket] */
+	/* nothing -> xr_sockets_info with one socket, [UMEM memfd, socket, perhaps a tap] */
 	XR_CTL_LANE,
 	/* nothing -> xr_ctl_qpn_block. Needs a lane. */
 	XR_CTL_QPN_BLOCK,
 	/*
-	 * nothing -> xr_sockets_info, [UMEM memfd, sockets]. -EPERM without CAP_NET_RAW, -EBUSY if
-	 * another session has the queues. No frame is steered to them before XR_CTL_DIRECT_START.
+	 * nothing -> xr_sockets_info, [UMEM memfd, sockets, perhaps receipts]. -EPERM without
+	 * CAP_NET_RAW, -EBUSY if another session has the queues. No frame is steered to them before
+	 * XR_CTL_DIRECT_START. Receipts come if the lane's tap now leads to the NIC: a BPF array to
+	 * map, whose one __u64 counts the frames that have gone that way.
 	 */
 	XR_CTL_DIRECT_CLAIM,
 	/* nothing -> nothing. The fill rings are ready. */
@@ -100,6 +102,7 @@ enum xr_device_flags {
 	XR_DEVICE_EXTENSIONS = 1 << 1,
 	XR_DEVICE_GENERIC_XDP = 1 << 2,
 	XR_DEVICE_HOP_PER_PORT = 1 << 3, /* a bond: the hop depends on the UDP source port */
+	XR_DEVICE_VETH = 1 << 4,	 /* with native XDP */
 	XR_DEVICE_CAPTURED = 1 << 8,	 /* what is sent is to be mirrored: xroce/capture.h */
 };
 
@@ -140,8 +143,14 @@ struct xr_socket_info {
 struct xr_sockets_info {
 	__u32 umem_chunks;
 	__u32 count;
+	__u32 extra; /* 1 if a further descriptor follows the sockets, or 0 */
 	struct xr_socket_info sockets[XR_SOCKETS_MAX];
 };
+
+static inline __u32 xr_sockets_fd_count(const struct xr_sockets_info *info)
+{
+	return 1 + info->count + info->extra;
+}
 
 /* A hop is how packets from one of our GIDs leave for one destination. */
 struct xr_hop_key {

@@ -10,20 +10,22 @@
 #include "xroce/ingress.h"
 
 /* Raise this with any change to a map: a daemon takes over only those of its own version. */
-#define XR_MAPS_VERSION 3
+#define XR_MAPS_VERSION 4
 
 #define XR_DEVICES_MAX 64
 #define XR_LANES_MAX 4096
 #define XR_LANE_NONE 0
 
 /*
- * Each lane is alone in its namespace, so its two netdevs can be given indices that tell a program
+ * Each lane is alone in its namespace, so its netdevs can be given indices that tell a program
  * which lane it runs on. The process's socket is on the inner end; frames enter by the outer.
+ * The tap is a second way for the process to send.
  */
 #define XR_LANE_IFINDEX_BASE 1024 /* above the netdevs that a namespace is born with */
-#define XR_LANE_INNER_IFINDEX(lane) (XR_LANE_IFINDEX_BASE + 2 * (lane))
+#define XR_LANE_INNER_IFINDEX(lane) (XR_LANE_IFINDEX_BASE + 4 * (lane))
 #define XR_LANE_OUTER_IFINDEX(lane) (XR_LANE_INNER_IFINDEX(lane) + 1)
-#define XR_LANE_OF_IFINDEX(ifindex) (((ifindex)-XR_LANE_IFINDEX_BASE) / 2)
+#define XR_LANE_TAP_IFINDEX(lane) (XR_LANE_INNER_IFINDEX(lane) + 2)
+#define XR_LANE_OF_IFINDEX(ifindex) (((ifindex)-XR_LANE_IFINDEX_BASE) / 4)
 
 /* The constants of the program on one netdev. */
 struct xr_hook_config {

@@ -23,6 +23,7 @@
 	X(rx_packets, "transport packets received")                                   \
 	X(tx_bundles, "frames sent in the bundle format")                             \
 	X(tx_segmented, "frames sent as part of a segmented send")                    \
+	X(tx_tapped, "frames sent through the lane's tap")                            \
 	X(tx_errors, "frames that the kernel refused or that had no route")           \
 	X(qps_extended, "QPs that agreed on the extensions")                          \
 	X(retransmits, "request packets sent again")                                  \

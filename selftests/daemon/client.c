@@ -52,7 +52,7 @@ void sockets_close(struct client_sockets *sockets)
 {
 	for (unsigned int i = 0; i < sockets->mapping_count; i++)
 		munmap(sockets->mappings[i].start, sockets->mappings[i].len);
-	for (__u32 i = 0; sockets->umem && i <= sockets->info.count; i++)
+	for (__u32 i = 0; sockets->umem && i < xr_sockets_fd_count(&sockets->info); i++)
 		close(sockets->fds[i]);
 	*sockets = (struct client_sockets){};
 }
@@ -155,7 +155,7 @@ static int get_sockets(struct client *client, __u16 op, struct client_sockets *s
 
 	if (status)
 		return status;
-	assert_int_equal(reply.fd_count, 1 + sockets->info.count);
+	assert_int_equal(reply.fd_count, xr_sockets_fd_count(&sockets->info));
 	sockets->umem =
 		map(sockets, sockets->fds[0], (size_t)sockets->info.umem_chunks * XR_CHUNK_SIZE, 0);
 	for (__u32 i = 0; i < sockets->info.count; i++)
@@ -260,14 +260,16 @@ static struct xr_bth bth_for(__u32 qpn)
 				.qpn = htonl(qpn) };
 }
 
-void client_send(struct client *client, const char *from, const char *to, __u32 qpn, size_t ip_len)
+struct __attribute__((packed)) headers {
+	struct ethhdr eth;
+	struct iphdr ip;
+	struct udphdr udp;
+	struct xr_bth bth;
+};
+
+static struct headers headers_for(const char *from, const char *to, __u32 qpn)
 {
-	const struct __attribute__((packed)) {
-		struct ethhdr eth;
-		struct iphdr ip;
-		struct udphdr udp;
-		struct xr_bth bth;
-	} headers = {
+	return (struct headers){
 		{ .h_proto = htons(ETH_P_IP) },
 		{ .version = 4,
 		  .ihl = 5,
@@ -277,6 +279,20 @@ void client_send(struct client *client, const char *from, const char *to, __u32 
 		{ .dest = htons(XR_UDP_PORT) },
 		bth_for(qpn),
 	};
+}
+
+void client_tap(struct client *client, const char *from, const char *to, __u32 qpn)
+{
+	struct headers headers = headers_for(from, to, qpn);
+
+	memcpy(headers.eth.h_source, client->device.mac, ETH_ALEN);
+	assert_true(client->lane.info.extra);
+	assert_int_equal(write(client->lane.fds[2], &headers, sizeof(headers)), sizeof(headers));
+}
+
+void client_send(struct client *client, const char *from, const char *to, __u32 qpn, size_t ip_len)
+{
+	const struct headers headers = headers_for(from, to, qpn);
 	struct client_sockets *lane = &client->lane;
 	__u64 address = (__u64)lane->info.sockets[0].tx_first_chunk * XR_CHUNK_SIZE;
 	size_t left = ETH_HLEN + ip_len;

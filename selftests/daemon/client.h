@@ -18,7 +18,7 @@ struct mapping {
 
 struct client_sockets {
 	struct xr_sockets_info info;
-	int fds[1 + CLIENT_SOCKETS_MAX];
+	int fds[2 + CLIENT_SOCKETS_MAX];
 	char *umem;
 	struct {
 		struct xsk_ring_cons rx;
@@ -74,6 +74,9 @@ size_t sockets_receive(struct client_sockets *sockets, __u8 frame[FRAME_MAX]);
 
 /* RoCE over IPv4 on the client's lane, in an IP packet of this length. */
 void client_send(struct client *client, const char *from, const char *to, __u32 qpn, size_t ip_len);
+
+/* The headers of such a frame through the lane's tap, with a source MAC as if for the NIC. */
+void client_tap(struct client *client, const char *from, const char *to, __u32 qpn);
 
 /* RoCE from the peer's kernel, from a new source port, with this length of UDP payload. */
 void peer_send(const char *to, __u32 qpn, size_t len);

@@ -7,7 +7,7 @@ memory_kib() {
 }
 
 # descriptors NAME: but for the pool of eight UDP sockets, which fills as source ports are used, and
-# a daemon's two spares, of a UMEM and a socket each.
+# a daemon's two spares, of a UMEM and a socket each, and for the lane a tap.
 descriptors() {
 	local proc
 	proc=/proc/$(pid_of "$1")
@@ -15,6 +15,7 @@ descriptors() {
 	find "$proc/fd" -type l -printf '%l\n' | awk '
 		FILENAME != "-" { udp["socket:[" $10 "]"]; next }
 		/xroce-umem/ && ++spares <= 2 { count--; next }
+		/net.tun$/ && ++taps == 2 { next }
 		!($0 in udp) || ++pooled > 8 { count++ }
 		END { print count }' "$proc/net/udp" -
 }

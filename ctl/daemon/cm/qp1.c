@@ -124,16 +124,16 @@ static int create_port(struct cm_qp1 *qp1)
 
 static int start(struct cm_qp1 *qp1, struct xr_device *device, struct xr_error *error)
 {
-	struct xr_sockets_info sockets;
-	int fds[2], err = create_port(qp1);
+	struct xr_sockets sockets;
+	int err = create_port(qp1);
 
 	if (err)
 		return xr_fail(error, err, "%s: cannot make QP1: %m", device->info.name);
-	err = xr_lane_open_gsi(device, &sockets, fds, error);
+	err = xr_lane_open_gsi(device, &sockets, error);
 	if (err)
 		return err;
-	qp1->fd = fds[1];
-	err = xr_port_add_lane(qp1->port, &sockets, fds);
+	qp1->fd = sockets.fds[1];
+	err = xr_port_add_lane(qp1->port, &sockets.info, sockets.fds);
 	return err ? xr_fail(error, err, "%s: cannot map QP1's lane: %m", device->info.name) : 0;
 }
 
@@ -252,7 +252,7 @@ void cm_qp1_update_hop(struct cm_qp1 *qp1, struct xr_hop *hop)
 
 void cm_qp1_set_mirror(struct cm_qp1 *qp1, bool on)
 {
-	xr_port_set_mirror(qp1->port, on);
+	xr_port_set_flags(qp1->port, on ? XR_DEVICE_CAPTURED : 0);
 }
 
 uint64_t cm_qp1_flush(struct cm_qp1 *qp1, uint64_t now)

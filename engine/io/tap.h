@@ -1,0 +1,32 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/*
+ * The lane's tap: a shorter way into a veth. What AF_XDP sends is an skb, which veth must copy
+ * again before XDP can run. What is written to a tap is an XDP frame from the start. Both end in
+ * the same ring before the call returns, so they can be mixed without reordering.
+ */
+#ifndef XR_IO_TAP_H
+#define XR_IO_TAP_H
+
+#include <stdint.h>
+
+#include "xroce/base.h"
+
+/* The most that a tap puts in one page, and so takes without making an skb. */
+#define XR_TAP_FRAME_MAX 3456
+
+struct xr_tap {
+	int fd;		       /* -1 if the lane has none */
+	const __u64 *receipts; /* counts what has left by the NIC; NULL if nothing can */
+	uint64_t refused_until;
+};
+
+/* Take over the descriptor that came with the direct sockets. */
+void xr_tap_open_exit(struct xr_tap *tap, int receipts_fd);
+void xr_tap_close_exit(struct xr_tap *tap);
+void xr_tap_close(struct xr_tap *tap);
+
+/* Send a frame to this host, or out of the NIC. False if it has to take another way. */
+bool xr_tap_send_local(const struct xr_tap *tap, const uint8_t *frame, uint32_t len);
+bool xr_tap_send_out(struct xr_tap *tap, const uint8_t *frame, uint32_t len, uint64_t now);
+
+#endif

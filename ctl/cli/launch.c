@@ -153,7 +153,11 @@ static int launch(struct cli *cli)
 int cli_start_daemon(struct cli *cli)
 {
 	for (int i = 0; i < START_ATTEMPTS && cli->ctl.fd < 0; i++) {
-		if (xr_ctl_connect(&cli->ctl) == -ECONNREFUSED && launch(cli))
+		int err = xr_ctl_connect(&cli->ctl);
+
+		if (err && err != -ECONNREFUSED)
+			return cli_fail(cli, "%s", cli->ctl.error);
+		if (err && launch(cli))
 			return CLI_FAILED;
 	}
 	return cli_connect(cli);

@@ -17,6 +17,7 @@
 #define LOCK_DIRECTORY "/run/xroce"
 #define LOCK_PATH LOCK_DIRECTORY "/start.lock"
 #define ACCEPT_PAUSE (50 * XR_MSEC)
+#define ACCEPT_BATCH 64
 
 static sd_event_source *listener, *pause_timer;
 
@@ -27,17 +28,24 @@ static int resume(sd_event_source *timer, uint64_t usec, void *data)
 	return 0;
 }
 
-static int accept_one(sd_event_source *source, int fd, uint32_t revents, void *data)
+/*
+ * A place in a full backlog goes to whoever asks first, and one who spins is ahead of one who must
+ * be woken. So places are freed in a burst, before the slower work of admitting.
+ */
+static int accept_batch(sd_event_source *source, int fd, uint32_t revents, void *data)
 {
-	int connection = accept4(fd, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK);
+	int connections[ACCEPT_BATCH], count = 0;
 
-	if (connection >= 0) {
-		xr_session_create(connection);
-	} else if (errno != EAGAIN) {
+	while (count < ACCEPT_BATCH &&
+	       (connections[count] = accept4(fd, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK)) >= 0)
+		count++;
+	if (!count && errno != EAGAIN) {
 		/* Out of descriptors or memory: the client waits in the backlog. */
 		sd_event_source_set_enabled(source, SD_EVENT_OFF);
 		xr_timer_set(pause_timer, xr_loop_now() + ACCEPT_PAUSE);
 	}
+	for (int i = 0; i < count; i++)
+		xr_session_create(connections[i]);
 	return 0;
 }
 
@@ -46,7 +54,7 @@ static int listen_anew(void)
 	struct sockaddr_un address = { .sun_family = AF_UNIX };
 	int fd = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
 	int len = snprintf(address.sun_path + 1, sizeof(address.sun_path) - 1,
-			   XR_CTL_ADDRESS_PREFIX "%08x%08x", arc4random(), arc4random());
+			   XR_CTL_ADDRESS_FORMAT, (__u64)arc4random() << 32 | arc4random());
 	int status;
 
 	if (fd < 0)
@@ -56,7 +64,7 @@ static int listen_anew(void)
 	    listen(fd, SOMAXCONN))
 		status = -errno;
 	else
-		status = sd_event_add_io(xr_loop, &listener, fd, EPOLLIN, accept_one, NULL);
+		status = sd_event_add_io(xr_loop, &listener, fd, EPOLLIN, accept_batch, NULL);
 	if (status < 0) {
 		close(fd);
 		return status;

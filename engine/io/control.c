@@ -1,10 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/rtnetlink.h>
+#include <linux/sock_diag.h>
+#include <linux/unix_diag.h>
 #include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 #include <sys/socket.h>
 #include <sys/un.h>
 #include <time.h>
@@ -14,18 +18,18 @@
 
 /* Above the slowest honest answer, which is a neighbour that never replies. */
 #define CALL_TIMEOUT_MS 20000
-/* A full backlog hides whose the listener is, so the real daemon gets this long and no more. */
-#define BACKLOG_TIMEOUT_MS 100
-#define BACKLOG_RETRY_MS 5
 
 /* In /proc/net/unix: the flag of a listening socket, and the columns up to an abstract name. */
 #define UNIX_LISTENING "00010000"
-#define UNIX_LINE_FORMAT "%*s %*s %*s %8s %*s %*s %*s @%106s"
+#define UNIX_LINE_FORMAT "%*s %*s %*s %8s %*s %*s %10s @%106s"
 
 union fd_space {
 	struct cmsghdr align;
 	char bytes[CMSG_SPACE(XR_CTL_FDS_MAX * sizeof(int))];
 };
+
+/* The suffix of the name that last answered. Like the table, it is only a suggestion. */
+static _Atomic unsigned long long last_suffix;
 
 static long long now_ms(void)
 {
@@ -70,71 +74,155 @@ static bool peer_is_root(int fd)
 	return !getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &len) && peer.uid == 0;
 }
 
-/* The socket, -EAGAIN for a full backlog, or -ECONNREFUSED for anything that is not the daemon. */
-static int connect_listener(const char *name)
+/* The kernel's account of a socket: its name and its owner. Returns the length, or 0. */
+static size_t describe_socket(__u32 inode, struct nlmsghdr *reply, size_t size)
+{
+	const struct {
+		struct nlmsghdr hdr;
+		struct unix_diag_req body;
+	} request = {
+		{ sizeof(request), SOCK_DIAG_BY_FAMILY, NLM_F_REQUEST },
+		{ .sdiag_family = AF_UNIX,
+		  .udiag_ino = inode,
+		  .udiag_show = UDIAG_SHOW_NAME | UDIAG_SHOW_UID,
+		  .udiag_cookie = { ~0U, ~0U } },
+	};
+	int fd = socket(AF_NETLINK, SOCK_DGRAM | SOCK_CLOEXEC, NETLINK_SOCK_DIAG);
+	ssize_t len = 0;
+
+	if (fd < 0)
+		return 0;
+	if (send(fd, &request, sizeof(request), 0) > 0)
+		len = recv(fd, reply, size, MSG_DONTWAIT);
+	close(fd);
+	return len > 0 && reply->nlmsg_type == SOCK_DIAG_BY_FAMILY ? len : 0;
+}
+
+/* For one that cannot be connected to. A forged line may pair its name with a socket of root's. */
+static bool is_roots_listener(__u32 inode, const char *name)
+{
+	struct {
+		struct nlmsghdr hdr;
+		struct unix_diag_msg body;
+		char attributes[256];
+	} reply;
+	int left = (int)describe_socket(inode, &reply.hdr, sizeof(reply)) -
+		   (int)offsetof(typeof(reply), attributes);
+	bool named = false, roots = false;
+
+	for (struct rtattr *at = (struct rtattr *)reply.attributes; left > 0 && RTA_OK(at, left);
+	     at = RTA_NEXT(at, left)) {
+		const char *value = RTA_DATA(at);
+
+		if (at->rta_type == UNIX_DIAG_UID)
+			roots = *(const __u32 *)value == 0;
+		if (at->rta_type == UNIX_DIAG_NAME)
+			named = RTA_PAYLOAD(at) == 1 + strlen(name) && !value[0] &&
+				!memcmp(value + 1, name, strlen(name));
+	}
+	return named && roots && reply.body.udiag_type == SOCK_SEQPACKET;
+}
+
+static int set_send_timeout(int fd, long long ms)
+{
+	const struct timeval timeout = { ms / 1000, ms % 1000 * 1000 };
+
+	return setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &timeout, sizeof(timeout));
+}
+
+/* Until the deadline, queue for a place in the backlog: the kernel wakes those who wait in turn. */
+static int connect_until(int fd, const char *name, long long deadline)
 {
 	struct sockaddr_un address = { .sun_family = AF_UNIX };
-	size_t len = strlen(name);
-	int fd, err = -ECONNREFUSED;
-
-	fd = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
-	if (fd < 0)
-		return -errno;
+	const size_t len = strlen(name);
+	int err;
 
 	memcpy(address.sun_path + 1, name, len);
-	if (connect(fd, (struct sockaddr *)&address,
-		    offsetof(struct sockaddr_un, sun_path) + 1 + len)) {
-		if (errno == EAGAIN)
-			err = -EAGAIN;
-	} else if (peer_is_root(fd) && !fcntl(fd, F_SETFL, 0)) {
+	do {
+		const long long now = now_ms(), left = MAX(deadline - now, 0);
+
+		if (fcntl(fd, F_SETFL, left ? 0 : O_NONBLOCK) || set_send_timeout(fd, left))
+			return -errno;
+		err = connect(fd, (struct sockaddr *)&address,
+			      offsetof(struct sockaddr_un, sun_path) + 1 + len);
+	} while (err && errno == EINTR);
+	if (err)
+		return errno == EAGAIN ? -ETIMEDOUT : -ECONNREFUSED;
+	return fcntl(fd, F_SETFL, 0) || set_send_timeout(fd, 0) ? -errno : 0;
+}
+
+/* The socket, -ETIMEDOUT for a full backlog, or -ECONNREFUSED for what is not the daemon. */
+static int connect_listener(const char *name, long long deadline)
+{
+	int fd = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0), err;
+
+	if (fd < 0)
+		return -errno;
+	err = connect_until(fd, name, deadline);
+	if (!err && peer_is_root(fd))
 		return fd;
-	}
 	close(fd);
-	return err;
+	return err ?: -ECONNREFUSED;
 }
 
 /* Anyone can forge a line of the table, so it only suggests names: the credentials decide. */
 static int connect_any(FILE *table)
 {
-	char line[256], flags[9], name[107];
-	int result = -ECONNREFUSED;
+	char line[256], flags[9], inode[11], name[107];
+	const size_t prefix_len = strlen(XR_CTL_ADDRESS_PREFIX);
 
-	rewind(table);
 	while (fgets(line, sizeof(line), table)) {
 		int fd;
 
-		if (sscanf(line, UNIX_LINE_FORMAT, flags, name) != 2 ||
+		if (sscanf(line, UNIX_LINE_FORMAT, flags, inode, name) != 3 ||
 		    strcmp(flags, UNIX_LISTENING) != 0 ||
-		    strncmp(name, XR_CTL_ADDRESS_PREFIX, strlen(XR_CTL_ADDRESS_PREFIX)) != 0)
+		    strncmp(name, XR_CTL_ADDRESS_PREFIX, prefix_len) != 0)
 			continue;
 
-		fd = connect_listener(name);
-		if (fd == -EAGAIN)
-			result = fd;
-		else if (fd != -ECONNREFUSED)
+		fd = connect_listener(name, 0);
+		if (fd == -ETIMEDOUT) {
+			if (!is_roots_listener(strtoul(inode, NULL, 10), name))
+				continue;
+			fd = connect_listener(name, now_ms() + CALL_TIMEOUT_MS);
+		}
+		if (fd >= 0)
+			last_suffix = strtoull(name + prefix_len, NULL, 16);
+		if (fd != -ECONNREFUSED)
 			return fd;
 	}
-	return result;
+	return -ECONNREFUSED;
+}
+
+/* The table has a line for each of the namespace's sockets, and so for each earlier connection. */
+static int connect_as_before(void)
+{
+	const unsigned long long suffix = last_suffix;
+	char name[sizeof(XR_CTL_ADDRESS_PREFIX) + 2 * sizeof(suffix)];
+
+	if (!suffix)
+		return -ECONNREFUSED;
+	snprintf(name, sizeof(name), XR_CTL_ADDRESS_FORMAT, suffix);
+	return connect_listener(name, 0);
 }
 
 int xr_ctl_connect(struct xr_ctl *ctl)
 {
-	long long deadline = now_ms() + BACKLOG_TIMEOUT_MS;
+	int fd = connect_as_before();
 	FILE *table;
-	int fd;
 
-	*ctl = (struct xr_ctl){ .fd = -1 };
+	*ctl = (struct xr_ctl){ .fd = MAX(fd, -1) };
+	if (fd >= 0)
+		return 0;
 	table = fopen("/proc/thread-self/net/unix", "re");
 	if (!table && errno == ENOENT)
 		return explain(ctl, -ENOENT, "cannot look for xroced without /proc; mount it");
 	if (!table)
 		return explain_errno(ctl, -errno);
 
-	while ((fd = connect_any(table)) == -EAGAIN && now_ms() < deadline)
-		poll(NULL, 0, BACKLOG_RETRY_MS);
+	fd = connect_any(table);
 	fclose(table);
 	if (fd < 0)
-		return explain_errno(ctl, fd == -EAGAIN ? -ECONNREFUSED : fd);
+		return explain_errno(ctl, fd);
 
 	ctl->fd = fd;
 	return 0;

@@ -10,6 +10,7 @@
  * and a random suffix, so that nobody can take the name first.
  */
 #define XR_CTL_ADDRESS_PREFIX "xroced/"
+#define XR_CTL_ADDRESS_FORMAT XR_CTL_ADDRESS_PREFIX "%016llx"
 
 /* A message's body and descriptors. To receive, len and fd_count give the room there is. */
 struct xr_ctl_msg {
@@ -28,7 +29,7 @@ struct xr_ctl {
 
 /*
  * Connect to the daemon of this network namespace, passing over listeners that are not root's.
- * -ECONNREFUSED if there is none.
+ * -ECONNREFUSED if there is none, and -ETIMEDOUT if its backlog stays full.
  */
 int xr_ctl_connect(struct xr_ctl *ctl);
 void xr_ctl_close(struct xr_ctl *ctl);

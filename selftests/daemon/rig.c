@@ -114,16 +114,22 @@ static int enter_new_netns(void)
 	return open("/proc/self/ns/net", O_RDONLY | O_CLOEXEC);
 }
 
+pid_t daemon_spawn(void)
+{
+	pid_t pid = fork();
+
+	assert_return_code(pid, errno);
+	if (pid)
+		return pid;
+	prctl(PR_SET_PDEATHSIG, SIGKILL);
+	dup2(log_fd, STDERR_FILENO);
+	execl(daemon_path, "xroced", NULL);
+	_exit(EXIT_FAILURE);
+}
+
 void daemon_start(void)
 {
-	rig.daemon = fork();
-	assert_return_code(rig.daemon, errno);
-	if (!rig.daemon) {
-		prctl(PR_SET_PDEATHSIG, SIGKILL);
-		dup2(log_fd, STDERR_FILENO);
-		execl(daemon_path, "xroced", NULL);
-		_exit(EXIT_FAILURE);
-	}
+	rig.daemon = daemon_spawn();
 	eventually(!xr_ctl_connect(&rig.admin));
 }
 

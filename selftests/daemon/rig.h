@@ -69,6 +69,9 @@ pid_t rig_spawn(bool on_peer, const char *command);
 /* A UDP socket of the peer's, for IPv4 and IPv6. */
 int peer_socket(void);
 
+/* One that the rig does not wait for, or stop. */
+pid_t daemon_spawn(void);
+
 void daemon_start(void);
 void daemon_kill(void);
 /* What is sent between these two is all there when the daemon next looks. */

@@ -8,7 +8,9 @@
 #include <stdint.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <sys/un.h>
 #include <unistd.h>
 
@@ -45,12 +47,25 @@ static int do_connect(int fd, const struct sockaddr *address, socklen_t len)
 /* Its backlog is full after one connection. */
 static int listen_as(uid_t uid, const char *suffix)
 {
-	int fd = open_named(suffix, do_bind);
+	int fd;
 
 	assert_int_equal(seteuid(uid), 0);
+	fd = open_named(suffix, do_bind);
 	assert_int_equal(listen(fd, 0), 0);
 	assert_int_equal(seteuid(0), 0);
 	return fd;
+}
+
+/* A name with a newline puts a line in the kernel's table, which gives a listener root's inode. */
+static void forge_line_for(const char *suffix)
+{
+	struct stat roots;
+	char name[80];
+
+	assert_int_equal(fstat(socket(AF_UNIX, SOCK_SEQPACKET, 0), &roots), 0);
+	sprintf(name, "\n0: 2 0 00010000 5 1 %lu @" XR_CTL_ADDRESS_PREFIX "%s", roots.st_ino,
+		suffix);
+	listen_as(NOBODY, name);
 }
 
 static void enter_private_namespace(void)
@@ -71,6 +86,7 @@ static void other_users_listeners_are_passed_over(void **state)
 	listen_as(NOBODY, "odd\nname with spaces");
 	listen_as(NOBODY, "full");
 	open_named("full", do_connect);
+	forge_line_for("full");
 	assert_int_equal(xr_ctl_connect(&client), -ECONNREFUSED);
 	assert_non_null(strstr(client.error, "rdmactl link add"));
 
@@ -78,6 +94,42 @@ static void other_users_listeners_are_passed_over(void **state)
 	assert_int_equal(xr_ctl_connect(&client), 0);
 	assert_int_equal(fcntl(real, F_SETFL, O_NONBLOCK), 0);
 	assert_true(accept(real, NULL, NULL) >= 0);
+	xr_ctl_close(&client);
+}
+
+/* With one descriptor to spare, there is none for the table. */
+static int connect_without_table(void)
+{
+	struct rlimit before, tight;
+	int spare = dup(STDERR_FILENO), status;
+
+	close(spare);
+	getrlimit(RLIMIT_NOFILE, &before);
+	tight = (struct rlimit){ spare + 1, before.rlim_max };
+	setrlimit(RLIMIT_NOFILE, &tight);
+	status = xr_ctl_connect(&client);
+	setrlimit(RLIMIT_NOFILE, &before);
+	xr_ctl_close(&client);
+	return status;
+}
+
+static void the_last_name_is_tried_first_and_checked_again(void **state)
+{
+	const char *name = "0123456789abcdef";
+	int real;
+
+	enter_private_namespace();
+	real = listen_as(0, name);
+	assert_int_equal(xr_ctl_connect(&client), 0);
+	xr_ctl_close(&client);
+	close(accept(real, NULL, NULL));
+	assert_int_equal(connect_without_table(), 0);
+
+	close(real);
+	listen_as(NOBODY, name);
+	assert_int_equal(xr_ctl_connect(&client), -ECONNREFUSED);
+	listen_as(0, "fedcba9876543210");
+	assert_int_equal(xr_ctl_connect(&client), 0);
 	xr_ctl_close(&client);
 }
 
@@ -196,6 +248,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(other_users_listeners_are_passed_over),
+		cmocka_unit_test(the_last_name_is_tried_first_and_checked_again),
 		connected_test(a_reply_brings_its_body_and_descriptors),
 		connected_test(a_refusal_brings_its_sentence_though_no_body_was_wanted),
 		connected_test(a_late_reply_is_dropped_with_its_descriptors),

@@ -19,7 +19,7 @@
 
 static struct client *clients[32];
 
-static void connect_as(struct xr_ctl *ctl, uid_t uid)
+void connect_as(struct xr_ctl *ctl, uid_t uid)
 {
 	int status;
 

@@ -39,6 +39,8 @@ struct client {
 	struct client_sockets lane, direct;
 };
 
+void connect_as(struct xr_ctl *ctl, uid_t uid);
+
 /* Clients last until client_close() or the end of the test. */
 struct client *client_connect(uid_t uid);
 void client_close(struct client *client);

@@ -1,35 +1,25 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* Each quota refuses at its stated size, binds no other user, and comes back. */
+#include <linux/capability.h>
+#include <linux/securebits.h>
 #include <stdlib.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
-#include <sys/socket.h>
-#include <sys/un.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "selftests/daemon/client.h"
+#include "xroce/ctl_flow.h"
 #include "xroce/ctl_watch.h"
 
 #define CONNECTIONS_MAX 2048
+#define RINGS_MAX 256
+#define RULES_MAX 16384
 #define HOPS_MAX 131072
 #define HOPS_IN_FLIGHT 64
 
 static struct xr_ctl connections[CONNECTIONS_MAX + 1];
 static int status_fd;
-
-/* To look for the daemon's address is to read through all of the namespace's sockets. */
-static void connect_again(struct xr_ctl *ctl, uid_t uid)
-{
-	struct sockaddr_un address;
-	socklen_t len = sizeof(address);
-	int status;
-
-	*ctl = (struct xr_ctl){ .fd = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0) };
-	assert_int_equal(getpeername(rig.admin.fd, (struct sockaddr *)&address, &len), 0);
-	assert_int_equal(seteuid(uid), 0);
-	status = connect(ctl->fd, (struct sockaddr *)&address, len);
-	assert_int_equal(seteuid(0), 0);
-	assert_int_equal(status, 0);
-}
 
 static int list_devices(struct xr_ctl *ctl)
 {
@@ -80,7 +70,7 @@ static void expect_quota(int (*use)(struct xr_ctl *ctl), int quota, int refusal)
 	files.rlim_cur = files.rlim_max;
 	setrlimit(RLIMIT_NOFILE, &files);
 	for (int i = 0; i <= quota; i++) {
-		connect_again(&connections[i], NOBODY);
+		connect_as(&connections[i], NOBODY);
 		assert_int_equal(use(&connections[i]), i < quota ? 0 : refusal);
 	}
 	assert_int_equal(try_as(NOBODY - 1, use), 0);
@@ -153,4 +143,90 @@ RIG_TEST(a_user_has_2048_blocks_of_qpns)
 	client_close(greedy);
 	eventually(link_show().sessions == 1);
 	client_start(NOBODY, rig.device);
+}
+
+static int get_inbox(struct client *client, int *ring)
+{
+	return xr_ctl_call(&client->ctl, XR_CTL_INBOX, NULL,
+			   &(struct xr_ctl_msg){ .fds = ring, .fd_count = 1 });
+}
+
+/* The ring outlasts its session. */
+static int take_ring(uid_t uid, int *ring)
+{
+	struct client *client = client_start(uid, rig.device);
+	int status = get_inbox(client, ring);
+
+	client_close(client);
+	return status;
+}
+
+RIG_TEST(a_user_has_256_rings_for_as_long_as_any_descriptor_holds_them)
+{
+	struct client *late;
+	int rings[RINGS_MAX], ring;
+
+	for (int i = 0; i < RINGS_MAX; i++)
+		assert_int_equal(take_ring(NOBODY, &rings[i]), 0);
+	late = client_start(NOBODY, rig.device);
+	assert_int_equal(get_inbox(late, &ring), -EDQUOT);
+	assert_says(late->ctl, "256 rings");
+	assert_int_equal(take_ring(NOBODY - 1, &ring), 0);
+	close(ring);
+
+	for (int i = 0; i < RINGS_MAX; i++)
+		close(rings[i]);
+	eventually(!get_inbox(late, &ring));
+	close(ring);
+}
+
+/* Act as a user who holds CAP_NET_RAW as the daemon requires; or, for uid 0, as before. */
+static void become(uid_t uid)
+{
+	struct __user_cap_header_struct header = { _LINUX_CAPABILITY_VERSION_3 };
+	struct __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3];
+
+	assert_int_equal(prctl(PR_SET_SECUREBITS, uid ? SECBIT_NO_SETUID_FIXUP : 0), 0);
+	assert_int_equal(syscall(SYS_capget, &header, sets), 0);
+	sets[0].inheritable = uid ? CAP_TO_MASK(CAP_NET_RAW) : 0;
+	assert_int_equal(syscall(SYS_capset, &header, sets), 0);
+	assert_true(!uid || !prctl(PR_CAP_AMBIENT, PR_CAP_AMBIENT_RAISE, CAP_NET_RAW, 0, 0));
+	assert_int_equal(seteuid(uid), 0);
+}
+
+/* A new client of that user's makes rules until one is refused. Returns how many it has. */
+static int make_rules(uid_t uid, int wanted, struct client **client)
+{
+	struct xr_flow_rule rule = { .type = XR_FLOW_NORMAL, .action = XR_FLOW_DROP };
+	struct xr_flow_id id;
+	int made, ring;
+
+	*client = client_start(uid, rig.device);
+	assert_int_equal(get_inbox(*client, &ring), 0);
+	close(ring);
+	rule.qpn = (*client)->qpn;
+	rule.match.mask.dport = 0xffff;
+	become(uid);
+	for (made = 0; made < wanted; made++) {
+		rule.match.value.dport = htobe16(made);
+		if (xr_ctl_ask(&(*client)->ctl, XR_CTL_FLOW_CREATE, &rule, sizeof(rule), &id,
+			       sizeof(id)))
+			break;
+	}
+	become(0);
+	return made;
+}
+
+RIG_TEST(a_user_has_16384_flow_rules)
+{
+	struct client *greedy, *other;
+
+	assert_int_equal(make_rules(NOBODY, RULES_MAX + 1, &greedy), RULES_MAX);
+	assert_says(greedy->ctl, "16384 flow rules, which is the quota");
+	assert_int_equal(make_rules(NOBODY, 1, &other), 0);
+	assert_int_equal(make_rules(NOBODY - 1, 1, &other), 1);
+
+	client_close(greedy);
+	eventually(link_show().sessions == 2);
+	assert_int_equal(make_rules(NOBODY, 1, &other), 1);
 }

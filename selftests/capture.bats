@@ -119,6 +119,30 @@ pingpong() {
 		"$(($(counter a xdp_direct) + $(counter a xdp_lane) + $(counter a tx_direct) + $(counter a tx_shared)))"
 }
 
+@test "a signal ends a capture whose reader has stalled, and a reader that goes on gets all" {
+	local name
+
+	for name in stalled late; do
+		mkfifo "$WORK/$name.pcap"
+		spawn "$name-reader" on a dd if="$WORK/$name.pcap" of="$WORK/$name-copy.pcap"
+		capture "$name"
+		kill -s STOP "$(pid_of "$name-reader")"
+	done
+	run -0 pair ib_write_bw -n 10 -s 65536
+
+	kill -s TERM "$(pid_of stalled)"
+	finish stalled 10 || status=$?
+	assert_equal "$status" 1
+	assert_regex "$(log_of stalled)" 'stalled.pcap: its reader has stalled'
+
+	kill -s TERM "$(pid_of late)"
+	kill -s CONT "$(pid_of late-reader)"
+	finish late
+	finish late-reader
+	run -0 fields late-copy frame frame.number
+	assert_regex "$(log_of late)" "${#lines[@]} frames captured"
+}
+
 @test "capture says why it cannot run, or go on" {
 	run -1 as_user a rdmactl capture
 	assert_output --partial CAP_NET_RAW

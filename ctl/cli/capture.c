@@ -118,6 +118,7 @@ static int run(struct capture *capture, const char *link)
 	if (capture->signal_fd < 0)
 		return cli_fail(capture->cli, "capture: cannot catch signals: %s", strerror(errno));
 	sigprocmask(SIG_BLOCK, &signals, &old);
+	cli_capture_file_heed(capture->file, capture->signal_fd);
 
 	fprintf(stderr, "capturing on %s\n", link);
 	status = finish(capture, follow(capture));

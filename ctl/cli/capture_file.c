@@ -3,30 +3,71 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <pcap/pcap.h>
+#include <poll.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
+#include <sys/stat.h>
 #include <unistd.h>
+
+/* Once it is time to stop, a reader that takes nothing for so long is given up. */
+#define STALL_MS 2000
 
 struct cli_capture_file {
 	const char *name;
 	pcap_t *pcap;
 	pcap_dumper_t *dumper;
 	uint32_t snaplen;
+	int fd;
+	int stop_fd;
+	bool is_regular;
 	int error;
 };
 
-/* Other users' data is in it, so a new file is private. */
-static FILE *open_stream(const char *path)
+static bool await_room(const struct cli_capture_file *file)
 {
-	int fd = path ? open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600) :
-			dup(STDOUT_FILENO);
-	FILE *stream = fd < 0 ? NULL : fdopen(fd, "w");
+	struct pollfd polled[] = { { file->fd, POLLOUT }, { file->stop_fd, POLLIN } };
 
-	if (!stream && fd >= 0)
-		close(fd);
-	return stream;
+	poll(polled, ARRAY_SIZE(polled), -1);
+	return polled[0].revents || poll(polled, 1, STALL_MS) > 0;
+}
+
+/* Standard output is shared with others, so it must stay blocking. PIPE_BUF is what surely fits. */
+static ssize_t write_all(void *cookie, const char *bytes, size_t len)
+{
+	struct cli_capture_file *file = cookie;
+	size_t done = 0;
+
+	while (done < len && !file->error) {
+		ssize_t written;
+
+		if (!file->is_regular && !await_room(file)) {
+			file->error = ETIMEDOUT;
+			break;
+		}
+		written = write(file->fd, bytes + done,
+				file->is_regular ? len - done : MIN(len - done, PIPE_BUF));
+		if (written < 0)
+			file->error = errno;
+		else
+			done += written;
+	}
+	return (ssize_t)done;
+}
+
+/* Other users' data is in it, so a new file is private. */
+static FILE *open_stream(struct cli_capture_file *file, const char *path)
+{
+	struct stat status;
+
+	file->fd = path ? open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600) :
+			  dup(STDOUT_FILENO);
+	if (file->fd < 0 || fstat(file->fd, &status))
+		return NULL;
+	file->is_regular = S_ISREG(status.st_mode);
+	return fopencookie(file, "w", (cookie_io_functions_t){ .write = write_all });
 }
 
 static int start(struct cli_capture_file *file, const char *path)
@@ -35,7 +76,7 @@ static int start(struct cli_capture_file *file, const char *path)
 
 	file->pcap = pcap_open_dead_with_tstamp_precision(DLT_EN10MB, (int)file->snaplen,
 							  PCAP_TSTAMP_PRECISION_NANO);
-	stream = file->pcap ? open_stream(path) : NULL;
+	stream = file->pcap ? open_stream(file, path) : NULL;
 	file->dumper = stream ? pcap_dump_fopen(file->pcap, stream) : NULL;
 	return file->dumper ? 0 : errno;
 }
@@ -52,9 +93,16 @@ int cli_capture_file_open(struct cli *cli, const char *path, uint32_t snaplen,
 	if (!*file)
 		return cli_fail(cli, "out of memory");
 	**file = (struct cli_capture_file){ .name = path ?: "standard output",
-					    .snaplen = snaplen ?: CLI_CAPTURE_SNAPLEN_MAX };
+					    .snaplen = snaplen ?: CLI_CAPTURE_SNAPLEN_MAX,
+					    .fd = -1,
+					    .stop_fd = -1 };
 	(*file)->error = start(*file, path);
 	return (*file)->error ? cli_capture_file_close(cli, *file) : CLI_OK;
+}
+
+void cli_capture_file_heed(struct cli_capture_file *file, int stop_fd)
+{
+	file->stop_fd = stop_fd;
 }
 
 int cli_capture_file_close(struct cli *cli, struct cli_capture_file *file)
@@ -63,11 +111,15 @@ int cli_capture_file_close(struct cli *cli, struct cli_capture_file *file)
 
 	if (cli_capture_file_flush(file) && file->error != EPIPE)
 		status = cli_fail(cli, "capture: cannot write %s: %s", file->name,
-				  strerror(file->error));
+				  file->error == ETIMEDOUT && !file->is_regular ?
+					  "its reader has stalled" :
+					  strerror(file->error));
 	if (file->dumper)
 		pcap_dump_close(file->dumper);
 	if (file->pcap)
 		pcap_close(file->pcap);
+	if (file->fd >= 0)
+		close(file->fd);
 	free(file);
 	return status;
 }
@@ -82,13 +134,11 @@ void cli_capture_file_add(struct cli_capture_file *file, uint64_t time_ns, const
 	};
 
 	pcap_dump((u_char *)file->dumper, &header, frame);
-	if (!file->error && ferror(pcap_dump_file(file->dumper)))
-		file->error = errno;
 }
 
 int cli_capture_file_flush(struct cli_capture_file *file)
 {
-	if (!file->error && pcap_dump_flush(file->dumper))
-		file->error = errno;
+	if (!file->error)
+		pcap_dump_flush(file->dumper);
 	return file->error;
 }

@@ -15,6 +15,9 @@ struct cli_capture_file;
 int cli_capture_file_open(struct cli *cli, const char *path, uint32_t snaplen,
 			  struct cli_capture_file **file);
 
+/* Once stop_fd is readable, a write fails if the reader has stalled. It stays the caller's. */
+void cli_capture_file_heed(struct cli_capture_file *file, int stop_fd);
+
 /* Reports any failure to write, but not that a pipe's reader has gone. Returns a cli_status. */
 int cli_capture_file_close(struct cli *cli, struct cli_capture_file *file);
 

@@ -92,7 +92,7 @@ their own processes, objects and connections.
 	"-". A failure is reported with its line number and ends the batch, unless
 	*--force* is given. The exit status is the first failure's. With *--keep*, a
 	*link add* whose device is on that netdev already only sets the options that
-	it names.
+	it names, and a *flow add* or *mcast join* that is in effect adds nothing.
 
 	The file is UTF-8, with any kind of line end. Blank lines are skipped, a word
 	that begins with # starts a comment, quotes keep blanks in a word, and a final

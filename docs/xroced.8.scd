@@ -41,9 +41,9 @@ rdmactl -b /etc/xroce/links.conf --keep --force
 ```
 
 as it does again on *systemctl reload xroced*. A line that fails is logged with its
-number, and the others still run. A device that is there already is kept, and one
-whose line has been removed stays until it is deleted. Other commands, such as
-*flow add* and *mcast join*, are repeated each time.
+number, and the others still run. A device, rule or join that is there already is
+kept, and not made twice. One whose line has been removed or changed stays until it
+is deleted.
 
 The service cannot start while a daemon that *rdmactl* started is running. End that
 one first; *ss -xlp | grep xroced* gives its pid.

@@ -15,6 +15,11 @@ links() {
 	query a 'map("\(.link) \(.netdev) \(.extensions)") | join(", ")' link show
 }
 
+rules_and_joins() {
+	query a '.[] | del(.hits, .bytes)' flow show
+	query a '.[].counts' mcast show
+}
+
 @test "a links file reads the same however it was typed or saved" {
 	local text
 
@@ -66,6 +71,30 @@ links() {
 	assert_equal "$(links)" 'one eth0 false'
 	run -1 on a rdmactl -b - --keep <<<'link add one netdev eth1'
 	assert_output --partial 'already taken'
+}
+
+@test "with --keep, rules and joins are the same after any number of runs, and a restart" {
+	local once
+
+	printf '%s\n' 'link add one netdev eth0' 'link add two netdev eth1' \
+		'flow add '{one,two}' udp dport 9 action '{drop,'tag 1','tag 2'} \
+		'flow add one udp dport 9 priority 1 action drop' 'flow add one dst 10.1.2.3/8 action drop' \
+		'flow add one type '{sniffer,all-default}' action count' \
+		'mcast join 239.1.2.3 link one'{,' nonmember'} >links.conf
+	on a rdmactl -b links.conf --keep
+	assert_equal "$(query a length flow show)" 10
+	once=$(rules_and_joins)
+	on a rdmactl -b links.conf --keep
+	assert_equal "$(rules_and_joins)" "$once"
+
+	stop xroced-a
+	daemon_start a
+	on a rdmactl -b links.conf --keep
+	assert_equal "$(rules_and_joins)" "$once"
+
+	grep -v ^link links.conf | on a rdmactl -b -
+	assert_equal "$(query a length flow show)" 20
+	assert_equal "$(query a '.[0].counts.full' mcast show)" 2
 }
 
 @test "with -j each command prints an array of its own" {

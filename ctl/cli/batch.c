@@ -24,7 +24,7 @@ static const struct cli_param batch_params[] = {
 		   .required = true },
 	[FORCE] = { "--force", &cli_flag, .help = "go on after a line fails" },
 	[KEEP] = { "--keep", &cli_flag,
-		   .help = "if \"link add\" finds its device there, set the options" },
+		   .help = "keep a device, rule or join that is there, and add no second one" },
 };
 
 struct script {
@@ -143,7 +143,7 @@ static int run_command(struct cli *cli, struct script *script)
 static int run_script(struct cli *cli, struct script *script, const struct cli_arg *args)
 {
 	char origin[PATH_MAX + 16];
-	struct cli each = { .json = cli->json, .origin = origin, .keep_links = args[KEEP].given };
+	struct cli each = { .json = cli->json, .origin = origin, .keep = args[KEEP].given };
 	int first_failure = CLI_OK;
 
 	while (!feof(script->file) && (!first_failure || args[FORCE].given)) {

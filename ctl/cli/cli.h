@@ -32,7 +32,7 @@ enum cli_output {
 struct cli {
 	bool json;
 	const char *origin; /* NULL, or what precedes an error: a file and line */
-	bool keep_links;    /* "link add" accepts a device that is there already */
+	bool keep;	    /* a device, rule or join that is there already will do */
 	struct xr_ctl ctl;  /* after cli_connect(), until the command returns */
 	struct {
 		enum cli_output output;

@@ -107,10 +107,9 @@ static int refuse(struct cli *cli, const char *path, const char *word)
 
 int cli_execute(const struct cli *parent, char **words)
 {
-	struct cli cli = { .json = parent->json,
-			   .origin = parent->origin,
-			   .keep_links = parent->keep_links,
-			   .ctl.fd = -1 };
+	struct cli cli = {
+		.json = parent->json, .origin = parent->origin, .keep = parent->keep, .ctl.fd = -1
+	};
 	const struct cli_command *command;
 	char path[CLI_TEXT_MAX] = "";
 	bool help = false;

@@ -145,6 +145,7 @@ static int flow_add(struct cli *cli, const struct cli_arg *args)
 	if (cli_start_daemon(cli) || cli_find_link(cli, args[NAME].text, &link))
 		return CLI_FAILED;
 	request.device = link.device.id;
+	request.keep = cli->keep;
 	if (cli_ask(cli, XR_CTL_FLOW_ADD, &request, sizeof(request), &info, sizeof(info)))
 		return CLI_FAILED;
 	print_rule(cli, link.device.name, &info);

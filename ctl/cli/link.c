@@ -86,7 +86,7 @@ static int link_add(struct cli *cli, const struct cli_arg *args)
 	    copy_name(cli, request->netdev, sizeof(request->netdev), args[NETDEV].text))
 		return CLI_USAGE;
 	if (cli_start_daemon(cli) ||
-	    (cli->keep_links && cli_each_link(cli, NULL, note_if_there, &addition)))
+	    (cli->keep && cli_each_link(cli, NULL, note_if_there, &addition)))
 		return CLI_FAILED;
 	return cli_ask(cli, addition.op, request, sizeof(*request), &link, sizeof(link));
 }

@@ -41,7 +41,7 @@ static int change(struct cli *cli, const struct cli_arg *args, uint8_t method)
 	struct xr_sa_answer answer;
 	struct xr_link_info link;
 
-	query.flags = XR_SA_DEFAULTS;
+	query.flags = XR_SA_DEFAULTS | (cli->keep ? XR_SA_KEEP : 0);
 	query.mask |= XR_SA_BIT(XR_MC_JOIN_STATE);
 	if (!args[GROUP_STATE].given)
 		query.record.mcmember.scope_state = 1U << XR_FULL_MEMBER;

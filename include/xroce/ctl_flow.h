@@ -57,7 +57,7 @@ struct xr_flow_id {
 struct xr_flow_request {
 	struct xr_flow_rule rule;
 	__u32 device;
-	__u32 reserved;
+	__u32 keep; /* if an operator has made the same rule, answer with that and add none */
 };
 
 struct xr_flow_cursor {

@@ -34,6 +34,7 @@ enum xr_ctl_sa_op {
 enum xr_sa_flags {
 	XR_SA_DEFAULTS = 1 << 0, /* a join needs only an MGID and a JoinState */
 	XR_SA_ON_VLAN = 1 << 1,	 /* a join is on the query's VLAN, whichever has the PortGID */
+	XR_SA_KEEP = 1 << 2,	 /* a join adds nothing to a state that its holder has already */
 };
 
 /* What an SA MAD asks, in host byte order but for the record. */

@@ -75,7 +75,8 @@ static int serve_add(struct xr_request *request)
 				"qpn %u: %s has no such raw packet QP; see \"rdmactl res show qp\"",
 				rule->qpn, device->info.name);
 	}
-	status = xr_rules_add(device, rule, lane, true, &request->error);
+	rule->id = asked->keep ? xr_rules_find_same(device, rule, lane) : 0;
+	status = rule->id ? 0 : xr_rules_add(device, rule, lane, true, &request->error);
 	if (status)
 		return status;
 	xr_rules_describe(xr_rules_find(device, rule->id), &info);

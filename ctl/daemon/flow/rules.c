@@ -3,6 +3,7 @@
 
 #include <errno.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "ctl/daemon/device.h"
 #include "ctl/daemon/flow/host_ips.h"
@@ -104,6 +105,22 @@ const struct xr_flow_node *xr_rules_find(const struct xr_device *device, __u64 i
 	const struct rule *rule = find(id);
 
 	return rule && node_of(rule)->slot == device->slot ? node_of(rule) : NULL;
+}
+
+__u64 xr_rules_find_same(const struct xr_device *device, const struct xr_flow_rule *wanted,
+			 const struct xr_lane *lane)
+{
+	const struct rule *rule;
+
+	LIST_FOREACH(rule, &operators_by_lane[lane ? lane->number : XR_LANE_NONE], lane_entry) {
+		struct xr_flow_rule stored;
+
+		xr_flows_read(&xr_flows, rule->node, &stored);
+		stored.id = wanted->id;
+		if (node_of(rule)->slot == device->slot && !memcmp(&stored, wanted, sizeof(stored)))
+			return rule->id;
+	}
+	return 0;
 }
 
 static void destroy(struct rule *rule)

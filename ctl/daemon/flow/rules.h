@@ -19,6 +19,10 @@ int xr_rules_add(const struct xr_device *device, struct xr_flow_rule *rule,
 /* The device's rule with that id, or NULL. */
 const struct xr_flow_node *xr_rules_find(const struct xr_device *device, __u64 id);
 
+/* The id of an operator's rule that xr_rules_add() would duplicate, or 0. */
+__u64 xr_rules_find_same(const struct xr_device *device, const struct xr_flow_rule *wanted,
+			 const struct xr_lane *lane);
+
 void xr_rules_remove(__u64 id);
 
 /* The operator's rules for a QP that has gone. Its process destroys its own. */

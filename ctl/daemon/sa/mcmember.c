@@ -243,7 +243,8 @@ void sa_mcmember_set(struct sa_port *port, struct sa_owner *owner, const struct 
 		return;
 	hold = sa_group_hold(errand.group, &owner->holder);
 	for (int state = 0; state < XR_JOIN_STATES; state++)
-		hold.joins[state] += states_asked(query) >> state & 1;
+		if (!hold.joins[state] || !(query->flags & XR_SA_KEEP))
+			hold.joins[state] += states_asked(query) >> state & 1;
 	if (!check_counts(&errand, &hold))
 		enter(&errand, query->mask, hold);
 }

@@ -4,6 +4,7 @@
 load lib/test
 
 ROUTES=(direct shared local)
+FAST_CLOCK=$BUILD/selftests/tools/fast-clock.so
 
 # hosts ROUTE 4|6 MTU. Over IPv4 perftest is told neither the device nor the GID.
 hosts() {
@@ -59,14 +60,13 @@ usual_runs() {
 	assert_only_that_route
 }
 
-# every_size ROUTE 4|6 MTU PROGRAM...: perftest spends ten seconds of each run on measuring the
-# clock, so each route's two tests share the six programs out.
+# every_size ROUTE 4|6 MTU PROGRAM...: each route's two tests share the six programs out.
 every_size() {
 	local program
 
 	hosts "$1" "$2" "$3"
 	for program in "${@:4}"; do
-		run -0 pair "$program" "${OPTIONS[@]}" -a -n 5
+		run -0 pair env LD_PRELOAD="$FAST_CLOCK" "$program" "${OPTIONS[@]}" -a -n 5
 		assert_line --regexp '^ 2 +5 '
 		assert_line --regexp '^ 8388608 +5 '
 	done

@@ -1,7 +1,12 @@
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-# Packages, and "make lint".
+# Packages, "make lint", and a preload for tests.
 
 .PHONY: lint lint-format lint-shell lint-gcc lint-clang lint-tidy tidy
+
+TEST_PROGRAMS += $(O)/selftests/tools/fast-clock.so
+
+$(O)/selftests/tools/fast-clock.so: $(call objects,selftests/tools)
+	$(call link,-shared)
 
 PACKAGE_LISTS := selftests/packages.d
 # $(call install_packages,TOPIC...): what the build needs, and these lists.

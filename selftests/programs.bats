@@ -4,7 +4,6 @@
 load lib/test
 
 ROUTES=(direct shared local)
-FAST_CLOCK=$BUILD/selftests/tools/fast-clock.so
 
 # hosts ROUTE 4|6 MTU. Over IPv4 perftest is told neither the device nor the GID.
 hosts() {
@@ -45,6 +44,11 @@ pingpong() {
 	refute_output --partial 'invalid data'
 }
 
+# perftest PROGRAM OPTION...: its times and rates mean nothing.
+perftest() {
+	run -0 pair env LD_PRELOAD="$BUILD/selftests/tools/fast-clock.so" "$@" "${OPTIONS[@]}"
+}
+
 # usual_runs ROUTE 4|6 MTU
 usual_runs() {
 	local program
@@ -54,7 +58,7 @@ usual_runs() {
 	pingpong ibv_rc_pingpong -c -e
 	pingpong ibv_ud_pingpong -s 512
 	for program in ib_{send,write,read}_{lat,bw}; do
-		run -0 pair "$program" "${OPTIONS[@]}" -n 200
+		perftest "$program" -n 200
 		assert_line --regexp '^ (2|65536) +200 '
 	done
 	assert_only_that_route
@@ -66,7 +70,7 @@ every_size() {
 
 	hosts "$1" "$2" "$3"
 	for program in "${@:4}"; do
-		run -0 pair env LD_PRELOAD="$FAST_CLOCK" "$program" "${OPTIONS[@]}" -a -n 5
+		perftest "$program" -a -n 5
 		assert_line --regexp '^ 2 +5 '
 		assert_line --regexp '^ 8388608 +5 '
 	done

@@ -21,7 +21,7 @@
 
 /* In /proc/net/unix: the flag of a listening socket, and the columns up to an abstract name. */
 #define UNIX_LISTENING "00010000"
-#define UNIX_LINE_FORMAT "%*s %*s %*s %8s %*s %*s %10s @%106s"
+#define UNIX_LINE_FORMAT "%*s %*s %*s %8s %*s %*s %20s @%106s"
 
 union fd_space {
 	struct cmsghdr align;
@@ -168,7 +168,7 @@ static int connect_listener(const char *name, long long deadline)
 /* Anyone can forge a line of the table, so it only suggests names: the credentials decide. */
 static int connect_any(FILE *table)
 {
-	char line[256], flags[9], inode[11], name[107];
+	char line[256], flags[9], inode[21], name[107];
 	const size_t prefix_len = strlen(XR_CTL_ADDRESS_PREFIX);
 
 	while (fgets(line, sizeof(line), table)) {

@@ -1,8 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /*
  * The invariant CRC: CRC-32 over eight bytes of ones and then the IP packet, in which every field
- * that a router may change reads as ones. Those are masked in a copy: to write to a frame that has
- * come in would cost a trip to the CPU that put it there.
+ * that a router may change reads as ones. Masking in place lets one call cover all of it.
  */
 #include <isa-l/crc.h>
 
@@ -36,16 +35,17 @@ static const struct variant ipv6_variants[VARIANTS] = {
 	{ XR_IPV6_UDP_LEN + 4, 0xff000000 },
 };
 
-uint32_t xr_icrc(const uint8_t *ip, uint32_t len)
+uint32_t xr_icrc(uint8_t *ip, uint32_t len)
 {
 	const struct variant *variants = ip[0] >> 4 == 6 ? ipv6_variants : ipv4_variants;
-	uint8_t head[64];
-	const uint32_t head_len = len < sizeof(head) ? len : sizeof(head);
+	uint32_t saved[VARIANTS], crc;
 
-	memcpy(head, ip, head_len);
+	for (int i = 0; i < VARIANTS; i++) {
+		saved[i] = xr_get_be32(ip + variants[i].offset);
+		xr_put_be32(ip + variants[i].offset, saved[i] | variants[i].mask);
+	}
+	crc = crc32_gzip_refl(LRH_CRC, ip, len);
 	for (int i = 0; i < VARIANTS; i++)
-		xr_put_be32(head + variants[i].offset,
-			    xr_get_be32(ip + variants[i].offset) | variants[i].mask);
-	return crc32_gzip_refl(crc32_gzip_refl(LRH_CRC, head, head_len), ip + head_len,
-			       len - head_len);
+		xr_put_be32(ip + variants[i].offset, saved[i]);
+	return crc;
 }

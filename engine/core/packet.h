@@ -77,8 +77,8 @@ bool xr_envelope_parse(struct xr_envelope *env, uint8_t *ip, uint32_t len);
 /* False if the packet is malformed. An unknown opcode parses, with no flags. */
 bool xr_packet_parse(struct xr_packet *pkt, const uint8_t *data, uint32_t size);
 
-/* The ICRC of the len bytes from an IP header on. */
-uint32_t xr_icrc(const uint8_t *ip, uint32_t len);
+/* The ICRC of the len bytes from an IP header on. They are changed meanwhile, and put back. */
+uint32_t xr_icrc(uint8_t *ip, uint32_t len);
 
 static inline uint32_t xr_get_be32(const void *at)
 {

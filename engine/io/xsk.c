@@ -170,12 +170,20 @@ static uint32_t linearize(struct xr_xsk *xsk, __u32 *slot, uint8_t frame[XR_FRAM
 	return len <= XR_FRAME_MAX ? len : 0;
 }
 
-/* The fill ring has a place for every chunk, so there is no need to ask for room. */
+/*
+ * The fill ring has a place for every chunk, so there is no need to ask for room. As a rule a place
+ * gets the chunk that it had, and to write that again would take the line from the kernel's CPU.
+ */
 static void recycle(struct xr_xsk *xsk, __u32 first, __u32 end)
 {
-	for (__u32 slot = first; slot != end; slot++)
-		*xsk_ring_prod__fill_addr(&xsk->fill, xsk->fill.cached_prod++) =
+	for (__u32 slot = first; slot != end; slot++) {
+		__u64 *place = xsk_ring_prod__fill_addr(&xsk->fill, xsk->fill.cached_prod++);
+		__u64 chunk =
 			xsk_ring_cons__rx_desc(&xsk->rx, slot)->addr & ~(XR_CHUNK_SIZE - 1ULL);
+
+		if (READ_ONCE(*place) != chunk)
+			*place = chunk;
+	}
 	xsk->rx.cached_cons = end;
 	xsk_ring_cons__release(&xsk->rx, end - first);
 	xsk_ring_prod__submit(&xsk->fill, end - first);

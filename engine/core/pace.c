@@ -30,8 +30,11 @@ static void charge_rate(struct xr_qp *qp, uint8_t rate, uint32_t bytes)
 
 void xr_pace_commit(struct xr_qp *qp, const struct xr_path *path, uint32_t size, uint32_t slack)
 {
+	const int32_t cost = (int32_t)(size + slack + path->header_len + XR_ICRC_LEN);
+
 	xr_frame_commit(&qp->core->framer, size, slack);
-	qp->budget -= (int32_t)(size + slack + path->header_len + XR_ICRC_LEN);
+	/* One more such packet would not fit the turn's train, and would start one of its own. */
+	qp->budget = qp->budget < 2 * cost ? 0 : qp->budget - cost;
 	if (unlikely(path->attr.static_rate))
 		charge_rate(qp, path->attr.static_rate, size + path->header_len);
 }

@@ -7,7 +7,7 @@
 
 #define URGENT_BYTES 4096
 /* A turn is one full train. */
-#define TURN_BYTES (XR_TRAIN_BYTES_MAX - 1500)
+#define TURN_BYTES XR_TRAIN_BYTES_MAX
 #define BATCH_BYTES (2 * TURN_BYTES)
 /* What a turn costs besides its data, so that a batch of ACKs ends too. */
 #define TURN_COST 64

@@ -99,7 +99,7 @@ int xroce_hook(struct xdp_md *ctx)
 	return taken_by_rule(ctx, config.slot) ? XDP_DROP : steer(ctx);
 }
 
-/* In xr_exits. It runs only once the kernel has found that the netdev will take the frame. */
+/* In xr_exits. It runs only once the kernel has found that the netdev takes XDP frames. */
 SEC("xdp.frags/devmap")
 int xroce_exit(struct xdp_md *ctx)
 {

@@ -113,7 +113,7 @@ static int furnish(const struct xr_maps *maps, __u32 lane, struct xr_sockets *so
 		return xr_fail(error, status, "cannot make a lane's socket: %m");
 
 	/* Containers are often given no /dev/net/tun. The lane is then slower, and no less able. */
-	xr_sockets_add_extra(sockets, xr_tap_create(XR_LANE_TAP_IFINDEX(lane)));
+	xr_sockets_set_extra(sockets, xr_tap_create(XR_LANE_TAP_IFINDEX(lane)));
 	status = make_netdevs(maps, lane, sockets->info.extra, error);
 	if (status) {
 		xr_sockets_close(sockets);

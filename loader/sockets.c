@@ -144,8 +144,10 @@ void xr_sockets_close(struct xr_sockets *sockets)
 	}
 }
 
-void xr_sockets_add_extra(struct xr_sockets *sockets, int fd)
+void xr_sockets_set_extra(struct xr_sockets *sockets, int fd)
 {
+	if (sockets->info.extra)
+		close(sockets->fds[1 + sockets->info.count]);
 	sockets->fds[1 + sockets->info.count] = fd;
 	sockets->info.extra = fd >= 0;
 }

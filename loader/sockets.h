@@ -22,8 +22,9 @@ void xr_sockets_plan(struct xr_sockets *sockets, __u32 ifindex, unsigned int que
 int xr_sockets_open(struct xr_sockets *sockets, unsigned int rx_chunks);
 void xr_sockets_close(struct xr_sockets *sockets);
 
-/* Take over a descriptor that is to go with them, unless it is negative. */
-void xr_sockets_add_extra(struct xr_sockets *sockets, int fd);
+/* Take over a descriptor that is to go with them, or a negative number for none. Any earlier one is
+ * closed. */
+void xr_sockets_set_extra(struct xr_sockets *sockets, int fd);
 
 /*
  * -EBUSY if a queue is taken, as it still is for a moment after its last socket was closed.

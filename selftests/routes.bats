@@ -105,36 +105,35 @@ direct_is() {
 	assert_number "$(on a ethtool -S eth0 | grep -c 'rx_queue_._xdp_redirect: [1-9]')" '>' 1
 }
 
-@test "frames take the tap to this host and out of a veth, and no other way out" {
+@test "the tap is for a privileged process's RC frames, to this host or out of a veth" {
 	topology_pair
 	devices_add
 	ROUTE=shared run -0 pair ibv_rc_pingpong -g 0 -c -n 100 -s 64
+	ROUTE=direct run -0 pair ibv_uc_pingpong -g 0 -c -n 100 -s 64
+	RUNNER=as_user CLIENT=b SERVER=b run -0 pair ibv_rc_pingpong -g 0 -c -n 100 -s 64
 	assert_counter b tx_tapped == 0
 	ROUTE=direct run -0 pair ibv_rc_pingpong -g 0 -c -n 100 -s 64
 	assert_counter b tx_tapped '>=' 100
-	RUNNER=as_user CLIENT=b SERVER=b run -0 pair ibv_rc_pingpong -g 0 -c -n 100 -s 64
+	CLIENT=b SERVER=b run -0 pair ibv_rc_pingpong -g 0 -c -n 100 -s 64
 	assert_counter b tx_tapped '>=' 300
 }
 
-# Nothing repairs UD, so one frame lost would stop the program.
-@test "a veth whose peer starts and stops taking XDP frames loses none" {
+@test "a veth whose peer starts and stops taking XDP frames carries on" {
 	local tapped
 
 	topology_bridge
 	devices_add
-	ROUTE=direct spawn server verbs a ibv_ud_pingpong -g 0 -e -s 64 -n 100000000
+	ROUTE=direct spawn server verbs a ibv_rc_pingpong -g 0 -e -s 64 -n 100000000
 	wait_until 10 listening a
-	ROUTE=direct spawn client verbs b ibv_ud_pingpong -g 0 -e -s 64 -n 100000000 "$A4"
+	ROUTE=direct spawn client verbs b ibv_rc_pingpong -g 0 -e -s 64 -n 100000000 "$A4"
 	wait_until 10 counter_reaches b tx_direct 100
 	assert_counter b tx_tapped == 0
 
 	on mid ethtool -K to-b gro on
 	wait_until 10 counter_reaches b tx_tapped 100
 
-	kill -s STOP "$(pid_of server)"
 	on mid ethtool -K to-b gro off
 	tapped=$(counter b tx_tapped)
-	kill -s CONT "$(pid_of server)"
 	wait_until 10 counter_reaches b tx_direct $(($(counter b tx_direct) + 100))
 	assert_counter b tx_tapped == "$tapped"
 }

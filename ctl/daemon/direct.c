@@ -128,10 +128,7 @@ static int enter_sockets(const struct xr_device *device, const struct xr_sockets
 	return status;
 }
 
-/*
- * Elsewhere an XDP frame would take a queue that follows the CPU, and could pass the sockets'
- * frames. A NIC would also drop it when that is full, where the sockets wait.
- */
+/* Elsewhere an XDP frame takes a queue that follows the CPU, so a flow would often be reordered. */
 static bool suits_tap(const struct xr_device *device, const struct xr_sockets *sockets)
 {
 	return device->info.flags & XR_DEVICE_VETH && sockets->info.count == 1;
@@ -148,7 +145,7 @@ static int grant(struct xr_device *device, struct direct *direct)
 	device->link.direct_lane = lane->number;
 	xr_device_save(device);
 	if (suits_tap(device, sockets))
-		xr_sockets_add_extra(
+		xr_sockets_set_extra(
 			sockets, xr_hook_open_exit(hook_of(device), &xr_host.maps, lane->number));
 	watch_drops(device);
 	direct->owner_told = false;

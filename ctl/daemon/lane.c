@@ -2,6 +2,7 @@
 #include "ctl/daemon/lane.h"
 
 #include <errno.h>
+#include <linux/capability.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -112,6 +113,8 @@ void xr_lane_retire(struct xr_lane *lane)
 		lane->session->lane = NULL;
 	lane->session = NULL;
 	free_blocks(lane);
+	/* Its device may have gone while there was no daemon. */
+	xr_map_delete(&xr_host.maps, XR_MAP_EXITS, lane->number);
 	lane->owner.device_id = 0;
 	save(lane);
 }
@@ -194,6 +197,7 @@ int xr_lane_open_gsi(struct xr_device *device, struct xr_sockets *sockets, struc
 
 	if (status)
 		return status;
+	xr_sockets_set_extra(sockets, -1);
 	device->steering.gsi_lane = lane->number;
 	xr_device_save(device);
 	return 0;
@@ -278,6 +282,9 @@ static int serve_lane(struct xr_request *request)
 	if (status)
 		return status;
 	xr_lane_give(lane, session);
+	/* A tap's ioctls check no capability, and one of them floods the kernel's log. */
+	if (!xr_session_capable(session, CAP_NET_RAW))
+		xr_sockets_set_extra(&sockets, -1);
 	xr_reply_fds(request, &sockets.info, sizeof(sockets.info), sockets.fds,
 		     xr_sockets_fd_count(&sockets.info));
 	xr_sockets_close(&sockets);

@@ -158,8 +158,10 @@ static int connect_to(struct xr_qp *qp, struct xr_path *path, uint32_t dest_qpn)
 	qp->path = path;
 	qp->dest_qpn = dest_qpn;
 
+	path->attr.reliable = qp->type == IBV_QPT_RC;
+
 	/* Only RC has a window to shrink, so only RC invites marks in place of drops. */
-	if (qp->type == IBV_QPT_RC && !IPTOS_ECN(path->attr.traffic_class)) {
+	if (path->attr.reliable && !IPTOS_ECN(path->attr.traffic_class)) {
 		path->attr.traffic_class |= IPTOS_ECN_ECT0;
 		xr_path_refresh(path);
 	}

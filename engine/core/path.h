@@ -24,6 +24,7 @@ struct xr_path_attr {
 	uint8_t sl;
 	uint8_t static_rate; /* enum ibv_rate; 0 for no limit */
 	uint8_t route;	     /* enum xr_route */
+	bool reliable;	     /* an RC QP's: the core repairs what the host drops or reorders */
 	bool sends_trains;   /* the host can make segmented sends on this path */
 };
 

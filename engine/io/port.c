@@ -89,7 +89,7 @@ static bool try_tap(struct xr_port *port, uint32_t len)
 	const struct xr_port_path *path = port->path;
 	const uint8_t *frame = port->frame - path->link_header_len;
 
-	if (!xr_xsk_is_flushed(path->xsk) || unlikely(port->mirrors))
+	if (!path->path.attr.reliable || !xr_xsk_is_flushed(path->xsk) || unlikely(port->mirrors))
 		return false;
 	if (path->path.attr.route == XR_ROUTE_LOCAL)
 		return xr_tap_send_local(&port->tap, frame, len);

@@ -84,8 +84,9 @@ static int check_path(const struct xr_engine *engine, const struct xr_path *path
 		return -EINVAL;
 	if (!(mask & IBV_QP_PATH_MTU) || attr->path_mtu <= xr_path_mtu_for(path->attr.ip_mtu))
 		return 0;
-	xr_warn("%s: path MTU %u does not fit the route to the peer, whose MTU is %u; ask for less",
-		engine->device.name, 128U << attr->path_mtu, path->attr.ip_mtu);
+	xr_warn("%s: path MTU %u does not fit the route to the peer, which takes %u; ask for that",
+		engine->device.name, 128U << attr->path_mtu,
+		128U << xr_path_mtu_for(path->attr.ip_mtu));
 	return -EINVAL;
 }
 

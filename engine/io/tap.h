@@ -1,8 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /*
  * The lane's tap: a shorter way into a veth. What AF_XDP sends is an skb, which veth must copy
- * again before XDP can run. What is written to a tap is an XDP frame from the start. Both end in
- * the same ring before the call returns, so they can be mixed without reordering.
+ * again before XDP can run. What is written to a tap is an XDP frame from the start.
+ *
+ * It is for RC alone. A full ring drops an XDP frame without a word, and in rare set-ups one can
+ * pass an skb.
  */
 #ifndef XR_IO_TAP_H
 #define XR_IO_TAP_H
@@ -16,7 +18,7 @@
 
 struct xr_tap {
 	int fd;		       /* -1 if the lane has none */
-	const __u64 *receipts; /* counts what has left by the NIC; NULL if nothing can */
+	const __u64 *receipts; /* counts what the NIC has been offered; NULL if there is no exit */
 	uint64_t refused_until;
 };
 

@@ -14,7 +14,7 @@
 
 #include "xroce/wire.h"
 
-#define XR_CTL_VERSION 1
+#define XR_CTL_VERSION 2
 #define XR_CTL_BODY_MAX 16384
 #define XR_CTL_ERROR_MAX 256
 #define XR_CTL_FDS_MAX (XR_SOCKETS_MAX + 2)
@@ -43,7 +43,8 @@ enum xr_ctl_op {
 	 * -ENODEV if the device is gone, or the lane has been taken back.
 	 */
 	XR_CTL_RESUME,
-	/* nothing -> xr_sockets_info with one socket, [UMEM memfd, socket, perhaps a tap] */
+	/* nothing -> xr_sockets_info with one socket, [UMEM memfd, socket]. A process with
+	 * CAP_NET_RAW may also get a tap. */
 	XR_CTL_LANE,
 	/* nothing -> xr_ctl_qpn_block. Needs a lane. */
 	XR_CTL_QPN_BLOCK,

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* What outlives the daemon. */
+#include <sys/mman.h>
+
 #include "selftests/daemon/client.h"
 
 RIG_TEST(traffic_and_ownership_outlive_the_daemon)
@@ -83,4 +85,28 @@ RIG_TEST(a_device_whose_program_went_while_no_daemon_ran_is_forgotten)
 	assert_int_equal(link_show().device.id, second);
 	assert_int_equal(client_resume(client, client->lane.fds[1]), -ENODEV);
 	host_run("ethtool -k eth0 | grep -q 'rx-vlan-offload: on'");
+}
+
+RIG_TEST(a_lane_loses_its_way_out_of_a_nic_that_was_detached_meanwhile)
+{
+	const __u64 *receipts;
+	struct client *owner;
+	__u32 second;
+
+	host_run("ip link add eth1 up type veth peer name eth2; ip link set eth2 up");
+	host_run("ip address add 198.51.100.1/24 dev eth1; ethtool -K eth2 gro on");
+	assert_int_equal(link_add("second", "eth1", &second), 0);
+	owner = client_go_direct(client_start(0, second));
+	receipts = mmap(NULL, sizeof(*receipts), PROT_READ, MAP_SHARED, owner->direct.fds[2], 0);
+	assert_ptr_not_equal(receipts, MAP_FAILED);
+	client_tap(owner, "198.51.100.1", "198.51.100.2", owner->qpn);
+	assert_int_equal(READ_ONCE(*receipts), 1);
+
+	daemon_kill();
+	host_run("ip link set eth1 xdp off");
+	daemon_start();
+	assert_int_equal(client_resume(owner, owner->lane.fds[1]), -ENODEV);
+	client_tap(owner, "198.51.100.1", "198.51.100.2", owner->qpn);
+	assert_int_equal(READ_ONCE(*receipts), 1);
+	munmap((void *)receipts, sizeof(*receipts));
 }

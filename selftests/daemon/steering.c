@@ -112,7 +112,7 @@ RIG_TEST(the_direct_route_is_for_one_privileged_process)
 
 RIG_TEST(a_tap_leads_to_the_nic_only_while_its_lane_has_the_direct_route)
 {
-	struct client *owner, *user;
+	struct client *owner, *second;
 	__u32 device, other;
 
 	host_run("ip link add eth1 up type veth peer name eth2; ip link set eth2 up");
@@ -121,13 +121,14 @@ RIG_TEST(a_tap_leads_to_the_nic_only_while_its_lane_has_the_direct_route)
 	assert_int_equal(link_add("single", "eth1", &device), 0);
 	assert_int_equal(link_add("other", "eth2", &other), 0);
 	owner = client_go_direct(client_start(0, device));
-	user = client_start(NOBODY, device);
+	second = client_start(0, device);
+	assert_false(client_start(NOBODY, device)->lane.info.extra);
 	rig.device = other;
 
 	/* Only a frame that has crossed the veth can be counted at its other end. */
 	client_tap(owner, PEER4, "198.51.100.2", XR_QPN_BLOCK_SIZE - 1);
 	eventually(counter("xdp_lane") == 1);
-	client_tap(user, PEER4, "198.51.100.2", XR_QPN_BLOCK_SIZE - 1);
+	client_tap(second, PEER4, "198.51.100.2", XR_QPN_BLOCK_SIZE - 1);
 	assert_int_equal(client_ask(owner, XR_CTL_DIRECT_RELEASE), 0);
 	client_tap(owner, PEER4, "198.51.100.2", XR_QPN_BLOCK_SIZE - 1);
 	assert_int_equal(counter("xdp_lane"), 1);

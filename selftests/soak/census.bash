@@ -15,7 +15,7 @@ descriptors() {
 	find "$proc/fd" -type l -printf '%l\n' | awk '
 		FILENAME != "-" { udp["socket:[" $10 "]"]; next }
 		/xroce-umem/ && ++spares <= 2 { count--; next }
-		/net.tun$/ && ++taps == 2 { next }
+		/net.tun$/ && ++taps == 1 { next }
 		!($0 in udp) || ++pooled > 8 { count++ }
 		END { print count }' "$proc/net/udp" -
 }

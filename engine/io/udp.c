@@ -24,10 +24,14 @@
 #define FRAMES_MAX 512
 #define BUFFER_BYTES (256 << 10)
 
-/* What can only be set on the socket. IP_TOS as a control message would override the priority. */
+/*
+ * What is set on the socket. IP_TOS as a control message would override the priority, and more than
+ * one such message costs each send an allocation.
+ */
 struct settings {
 	uint8_t traffic_class;
 	uint8_t priority;
+	uint8_t hop_limit;
 	bool checksum; /* the kernel insists on one in a segmented send */
 };
 
@@ -44,7 +48,7 @@ struct message {
 	struct settings settings;
 	struct sockaddr_in6 to; /* or a sockaddr_in */
 	_Alignas(struct cmsghdr) uint8_t
-		control[CMSG_SPACE(sizeof(struct in6_pktinfo)) + 3 * CMSG_SPACE(sizeof(int))];
+		control[CMSG_SPACE(sizeof(struct in6_pktinfo)) + 2 * CMSG_SPACE(sizeof(int))];
 };
 
 struct xr_udp {
@@ -168,6 +172,13 @@ static void configure(struct xr_udp_socket *socket, const struct settings *want)
 		if (set_option(fd, SOL_SOCKET, SO_PRIORITY, want->priority))
 			set_option(fd, SOL_SOCKET, SO_PRIORITY, PRIORITY_UNPRIVILEGED_MAX);
 	}
+	if (!have || have->hop_limit != want->hop_limit) {
+		const int level = socket->ipv6 ? SOL_IPV6 : SOL_IP;
+
+		set_option(fd, level, socket->ipv6 ? IPV6_UNICAST_HOPS : IP_TTL, want->hop_limit);
+		set_option(fd, level, socket->ipv6 ? IPV6_MULTICAST_HOPS : IP_MULTICAST_TTL,
+			   want->hop_limit);
+	}
 	if (!have || have->checksum != want->checksum)
 		set_option(fd, socket->ipv6 ? SOL_UDP : SOL_SOCKET,
 			   socket->ipv6 ? UDP_NO_CHECK6_TX : SO_NO_CHECK, !want->checksum);
@@ -191,12 +202,10 @@ static void address_ipv4(struct msghdr *header, const struct xr_udp_exit *way)
 {
 	const struct xr_path_attr *attr = &way->path->attr;
 	const struct in_pktinfo from = { (int)way->ifindex, { attr->sgid.word[3] } };
-	const int ttl = attr->hop_limit;
 
 	*(struct sockaddr_in *)header->msg_name =
 		(struct sockaddr_in){ AF_INET, htons(XR_UDP_PORT), { attr->dgid.word[3] } };
 	add_control(header, SOL_IP, IP_PKTINFO, &from, sizeof(from));
-	add_control(header, SOL_IP, IP_TTL, &ttl, sizeof(ttl));
 }
 
 static void address_ipv6(struct msghdr *header, const struct xr_udp_exit *way)
@@ -205,13 +214,11 @@ static void address_ipv6(struct msghdr *header, const struct xr_udp_exit *way)
 	struct sockaddr_in6 *to = header->msg_name;
 	struct in6_pktinfo from = { .ipi6_ifindex = way->ifindex };
 	const uint32_t flow = htonl(attr->flow_label);
-	const int hops = attr->hop_limit;
 
 	*to = (struct sockaddr_in6){ AF_INET6, htons(XR_UDP_PORT), .sin6_scope_id = way->ifindex };
 	memcpy(&to->sin6_addr, &attr->dgid, sizeof(attr->dgid));
 	memcpy(&from.ipi6_addr, &attr->sgid, sizeof(attr->sgid));
 	add_control(header, SOL_IPV6, IPV6_PKTINFO, &from, sizeof(from));
-	add_control(header, SOL_IPV6, IPV6_HOPLIMIT, &hops, sizeof(hops));
 	add_control(header, SOL_IPV6, XR_IPV6_FLOWINFO, &flow, sizeof(flow));
 }
 
@@ -221,8 +228,9 @@ static void start_message(struct xr_udp *udp, const struct xr_udp_exit *way)
 	struct message *message = &udp->messages[udp->count++];
 
 	message->socket = way->socket;
-	message->settings = (struct settings){ way->path->attr.traffic_class,
-					       way->path->attr.sl & 7, way->train };
+	message->settings =
+		(struct settings){ way->path->attr.traffic_class, way->path->attr.sl & 7,
+				   way->path->attr.hop_limit, way->train };
 	*header = (struct msghdr){
 		.msg_name = &message->to,
 		.msg_namelen = sizeof(message->to),
@@ -271,6 +279,14 @@ static uint32_t run_length(const struct xr_udp *udp)
 	return count;
 }
 
+/* How many were sent, or -1. Not libc's calls, which are cancellation points: the lock is held. */
+static long send_run(int fd, struct mmsghdr *headers, uint32_t count)
+{
+	if (count > 1)
+		return syscall(SYS_sendmmsg, fd, headers, count, 0);
+	return syscall(SYS_sendmsg, fd, &headers->msg_hdr, 0) < 0 ? -1 : 1;
+}
+
 bool xr_udp_flush(struct xr_udp *udp, __u64 *errors)
 {
 	if (!udp->count)
@@ -280,9 +296,7 @@ bool xr_udp_flush(struct xr_udp *udp, __u64 *errors)
 		long sent;
 
 		configure(first->socket, &first->settings);
-		/* Not sendmmsg(), which is a cancellation point: the engine's lock is held. */
-		sent = syscall(SYS_sendmmsg, first->socket->fd, &udp->headers[udp->sent],
-			       run_length(udp), 0);
+		sent = send_run(first->socket->fd, &udp->headers[udp->sent], run_length(udp));
 		if (sent < 0 && errno == EAGAIN)
 			return false;
 		if (sent < 0)

@@ -28,7 +28,6 @@ static void free_qp(struct xr_qp *qp)
 		xr_record_destroy(qp->core, qp->record);
 	xr_ring_free(&qp->sq.ring, qp->core->host);
 	xr_ring_free(&qp->own_rq.ring, qp->core->host);
-	free(qp->recv);
 	free(qp);
 }
 
@@ -43,9 +42,8 @@ static int allocate(struct xr_qp *qp, const struct xr_qp_init *init)
 	    xr_rq_init(&qp->own_rq, init->pd, init->cap.max_recv_wr, init->cap.max_recv_sge))
 		return -ENOMEM;
 	qp->rq = init->srq ? &init->srq->rq : &qp->own_rq;
-	qp->recv = malloc(xr_recv_size(qp->rq->max_sge));
 	qp->record = xr_record_create(core, XR_RECORD_QP, init->pd);
-	if (!qp->recv || !qp->record || xr_sq_init(&qp->sq, core->host, init))
+	if (!qp->record || xr_sq_init(&qp->sq, core->host, init))
 		return -ENOMEM;
 	return xr_timers_reserve(&core->timers, core->objects[XR_RECORD_QP]);
 }
@@ -72,7 +70,8 @@ int xr_qp_create(const struct xr_qp_init *init, struct xr_qp **qpp)
 
 	if (err)
 		return err;
-	qp = malloc(sizeof(*qp));
+	qp = malloc(sizeof(*qp) + xr_recv_size(init->srq ? init->srq->rq.max_sge :
+							   MAX(init->cap.max_recv_sge, 1)));
 	if (!qp)
 		return -ENOMEM;
 	*qp = (struct xr_qp){
@@ -81,6 +80,7 @@ int xr_qp_create(const struct xr_qp_init *init, struct xr_qp **qpp)
 		.send_cq = init->send_cq,
 		.recv_cq = init->recv_cq,
 		.srq = init->srq,
+		.recv = (struct xr_recv *)(qp + 1),
 		.type = init->type,
 		.listener = init->listener,
 		.timer.when = XR_NEVER,
@@ -105,6 +105,11 @@ int xr_qp_create(const struct xr_qp_init *init, struct xr_qp **qpp)
 uint32_t xr_qp_number(const struct xr_qp *qp)
 {
 	return qp->qpn;
+}
+
+bool xr_qp_signals_all(const struct xr_qp *qp)
+{
+	return qp->sq.signal_all;
 }
 
 void xr_qp_set_state(struct xr_qp *qp, enum ibv_qp_state state)

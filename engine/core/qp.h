@@ -51,13 +51,14 @@ struct xr_qp {
 	struct xr_qp_list *queue; /* the core's list that it waits on, or NULL */
 	TAILQ_ENTRY(xr_qp) queue_link;
 	int32_t budget;	      /* the bytes left of its turn */
+	uint32_t groups;      /* that it is attached to */
 	uint64_t paced_until; /* when a static rate or a CNP lets it send again */
 	uint64_t cnp_at;      /* the earliest time for another CNP */
 	struct xr_timer timer;
 
 	struct xr_sq sq;
 	struct xr_rq *rq;     /* its own, or the SRQ's */
-	struct xr_recv *recv; /* the request that is being filled, if has_recv */
+	struct xr_recv *recv; /* the request that is being filled, if has_recv; it follows the QP */
 	struct xr_requester req;
 	struct xr_responder resp;
 
@@ -66,7 +67,6 @@ struct xr_qp {
 	struct xr_listener *listener;
 	struct xr_raw_sink *sink;
 	uint64_t incarnation;
-	uint32_t groups; /* that it is attached to */
 	TAILQ_ENTRY(xr_qp) link;
 	struct ibv_qp_attr attr; /* as last set */
 };

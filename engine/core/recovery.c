@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* What a requester sends again, and when: after a report, a silence or an RNR NAK. */
+#include <stdlib.h>
+
 #include "engine/core/qp.h"
 
 /* 4 ms. A shorter ACK timeout would fail a QP whose peer has merely been preempted. */
@@ -11,9 +13,13 @@
 static void repair(struct xr_qp *qp, struct xr_range range)
 {
 	struct xr_requester *req = &qp->req;
-	struct xr_range *repairs = req->repairs;
+	struct xr_range *repairs = req->repairs ?: calloc(XR_GAPS_MAX, sizeof(range));
 	unsigned int at = 0;
 
+	/* Without memory, it is as if the repair had been lost too. */
+	if (!repairs)
+		return;
+	req->repairs = repairs;
 	while (at < req->repair_count && xr_psn_before(repairs[at].end, range.start))
 		at++;
 	if (at == req->repair_count ? at < XR_GAPS_MAX :

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* Turning send requests into packets, for the first time or again. */
+#include <stdlib.h>
+
 #include "engine/core/qp.h"
 
 /* The bytes that all QPs together may have in flight to one process: a lane's ring holds that. */
@@ -35,6 +37,8 @@ void xr_requester_stop(struct xr_qp *qp)
 	}
 	req->unacked = req->unsent;
 	req->repair_count = 0;
+	free(req->repairs);
+	req->repairs = NULL;
 	req->rnr_until = 0;
 	xr_reorder_clear(qp->core, &req->reorder);
 }

@@ -60,11 +60,10 @@ struct xr_responder {
 	uint64_t trains_until; /* responses go in trains until then */
 	uint8_t reply_count;
 	uint8_t next_result;
+	uint8_t fault_status; /* enum ibv_wc_status of a fault that fails the QP once its NAK has
+				 left */
 	struct xr_reply_list replies; /* by PSN */
 	struct xr_reorder reorder;
-
-	/* A fault that fails the QP once its NAK has left. */
-	enum ibv_wc_status fault_status;
 	struct xr_atomic_result *results; /* XR_MAX_RD_ATOMIC of them, from the first atomic on */
 };
 

@@ -142,6 +142,7 @@ struct xr_qp_init {
 /* -ENOSPC when the core needs another block of QPNs. */
 int xr_qp_create(const struct xr_qp_init *init, struct xr_qp **qp);
 uint32_t xr_qp_number(const struct xr_qp *qp);
+bool xr_qp_signals_all(const struct xr_qp *qp);
 
 /* Sends the ACK that it owes first, and takes its entries out of the CQs. */
 int xr_qp_destroy(struct xr_qp *qp);

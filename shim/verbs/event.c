@@ -64,15 +64,20 @@ static void update_readable(struct xr_event_queue *queue)
 /* Slots are taken in order and never given back. */
 static struct xr_event *slot_for(struct xr_event_source *source, enum ibv_event_type type)
 {
-	struct xr_event *slot = source->slots;
+	uint16_t index = 0;
 
-	while (slot->source && slot->type != type) {
-		slot++;
-		assert(slot < source->slots + XR_EVENT_TYPES_MAX);
-	}
-	slot->source = source;
-	slot->type = type;
-	return slot;
+	while (index < source->slots_taken && source->slots[index].type != type)
+		index++;
+	assert(index < XR_EVENT_TYPES_MAX);
+	if (index == source->slots_taken)
+		source->slots[source->slots_taken++] =
+			(struct xr_event){ .type = type, .index = index };
+	return &source->slots[index];
+}
+
+static struct xr_event_source *source_of(struct xr_event *event)
+{
+	return container_of(event - event->index, struct xr_event_source, slots[0]);
 }
 
 void xr_event_raise(struct xr_event_source *source, enum ibv_event_type type)
@@ -117,8 +122,8 @@ static bool take(void *arg)
 	TAILQ_REMOVE(&queue->events, event, link);
 	if (--event->pending)
 		TAILQ_INSERT_TAIL(&queue->events, event, link);
-	event->source->delivered++;
-	taker->element = event->source->element;
+	source_of(event)->delivered++;
+	taker->element = source_of(event)->element;
 	taker->type = event->type;
 	awaited = NULL;
 	update_readable(queue);

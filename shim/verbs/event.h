@@ -13,9 +13,9 @@
 
 struct xr_event {
 	TAILQ_ENTRY(xr_event) link;
-	struct xr_event_source *source;
-	enum ibv_event_type type;
 	uint32_t pending;
+	uint16_t type;	/* enum ibv_event_type */
+	uint16_t index; /* among its source's slots */
 };
 
 struct xr_event_queue {
@@ -30,6 +30,7 @@ struct xr_event_source {
 	struct xr_event_queue *queue; /* NULL if its events go nowhere */
 	void *element;		      /* the ibv_ object that the application is told of */
 	uint32_t delivered;
+	uint32_t slots_taken;
 	struct xr_event slots[XR_EVENT_TYPES_MAX];
 };
 

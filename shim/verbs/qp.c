@@ -56,7 +56,6 @@ static struct xr_verbs_qp *allocate_qp(struct xr_context *context,
 	if (!qp)
 		return NULL;
 	qp->engine = context->engine;
-	qp->signal_all = attr->sq_sig_all;
 	qp->ibv = (struct ibv_qp){
 		.context = &context->verbs.context,
 		.qp_context = attr->qp_context,
@@ -74,7 +73,7 @@ static struct xr_verbs_qp *allocate_qp(struct xr_context *context,
 }
 
 /* cap is what is asked for, and becomes what was granted. */
-static int create_core_qp(struct xr_verbs_qp *qp, struct ibv_qp_cap *cap)
+static int create_core_qp(struct xr_verbs_qp *qp, struct ibv_qp_cap *cap, bool signal_all)
 {
 	struct ibv_qp *ibv = &qp->ibv;
 	struct xr_qp_init init = {
@@ -84,7 +83,7 @@ static int create_core_qp(struct xr_verbs_qp *qp, struct ibv_qp_cap *cap)
 		.recv_cq = xr_verbs_cq(ibv->recv_cq)->core,
 		.srq = ibv->srq ? xr_verbs_srq(ibv->srq)->core : NULL,
 		.cap = *cap,
-		.signal_all = qp->signal_all,
+		.signal_all = signal_all,
 		.listener = &qp->async.listener,
 	};
 	struct ibv_qp_attr granted;
@@ -111,7 +110,7 @@ static struct ibv_qp *create_plain_qp(struct ibv_context *context, struct ibv_qp
 	qp = allocate_qp(xr_context(context), attr);
 	if (!qp)
 		return NULL;
-	ret = create_core_qp(qp, &cap);
+	ret = create_core_qp(qp, &cap, attr->sq_sig_all);
 	if (ret)
 		return xr_object_abandon(&qp->object, ret);
 	ret = xr_flow_qp_created(qp);
@@ -182,7 +181,7 @@ XR_EXPORT int ibv_query_qp(struct ibv_qp *ibv, struct ibv_qp_attr *attr, int mas
 		.srq = ibv->srq,
 		.cap = attr->cap,
 		.qp_type = ibv->qp_type,
-		.sq_sig_all = qp->signal_all,
+		.sq_sig_all = xr_qp_signals_all(qp->core),
 	};
 	return 0;
 }

@@ -64,7 +64,6 @@ struct xr_verbs_qp {
 	};
 	struct xr_wr_batch *batch; /* NULL unless it was made for ibv_wr_*() */
 	struct xr_raw_qp *raw;
-	bool signal_all;
 	struct xr_async_source async;
 };
 

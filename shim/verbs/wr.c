@@ -25,8 +25,8 @@ struct xr_wr_batch {
 	size_t slot_size;
 	uint32_t count;
 	int error;	      /* the first, which ibv_wr_complete() reports */
-	struct slot *current; /* never NULL: what cannot be posted is built in a spare slot */
-	/* The spare, and then one for each entry of the send queue. Only those used are touched. */
+	struct slot *current; /* never NULL: a batch that has failed goes on in its first slot */
+	/* One for each entry of the send queue, and at least one. Only those used are touched. */
 	_Alignas(struct slot) char slots[];
 };
 
@@ -68,7 +68,7 @@ static int wr_complete(struct ibv_qp_ex *ex)
 	int ret = batch->error;
 
 	if (!ret && batch->count)
-		ret = xr_engine_post_send(qp->engine, qp->core, &slot_at(batch, 1)->wr, &bad, true);
+		ret = xr_engine_post_send(qp->engine, qp->core, &slot_at(batch, 0)->wr, &bad, true);
 	xr_batch_unlock(&batch->lock);
 	return xr_as_errno(ret);
 }
@@ -79,7 +79,7 @@ static struct ibv_send_wr *begin(struct ibv_qp_ex *ex, enum ibv_wr_opcode opcode
 	struct slot *slot = slot_at(batch, 0);
 
 	if (likely(batch->count < batch->cap.max_send_wr))
-		slot = slot_at(batch, ++batch->count);
+		slot = slot_at(batch, batch->count++);
 	else
 		fail(batch, -ENOMEM);
 	batch->current->wr.next = &slot->wr;
@@ -272,7 +272,7 @@ static void set_builders(struct ibv_qp_ex *ex)
 
 static size_t batch_size(const struct ibv_qp_cap *cap, size_t slot_size)
 {
-	return sizeof(struct xr_wr_batch) + (1 + cap->max_send_wr) * slot_size;
+	return sizeof(struct xr_wr_batch) + (cap->max_send_wr ?: 1) * slot_size;
 }
 
 int xr_wr_extend(struct xr_verbs_qp *qp, const struct ibv_qp_cap *cap)

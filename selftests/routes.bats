@@ -140,8 +140,7 @@ direct_is() {
 
 @test "every route works where there is no /dev/net/tun" {
 	topology_pair
-	spawn xroced-a on a unshare -m sh -c 'mount -t tmpfs none /dev/net && exec xroced'
-	wait_until 10 daemon_answers a
+	daemon_start_untapped a
 	devices_add
 	ROUTE=direct run -0 pair ibv_rc_pingpong -g 0 -c -n 100 -s 64
 	CLIENT=a run -0 pair ibv_rc_pingpong -g 0 -c -n 100 -s 64

@@ -31,13 +31,15 @@ struct ibv_pd *endpoint_open(void)
 	return must_have(ibv_alloc_pd(context), "allocate PD");
 }
 
-struct ibv_qp *endpoint_create_qp(struct ibv_pd *pd, struct ibv_cq *cq, uint32_t depth)
+struct ibv_qp *endpoint_create_qp(struct ibv_pd *pd, struct ibv_cq *cq, uint32_t depth,
+				  uint32_t inline_bytes)
 {
 	struct ibv_qp_init_attr_ex init = {
 		.send_cq = cq,
 		.recv_cq = cq,
 		.cap = { .max_send_wr = depth,
-			 .max_recv_wr = 1,
+			 .max_recv_wr = depth,
+			 .max_inline_data = inline_bytes,
 			 .max_send_sge = 1,
 			 .max_recv_sge = 1 },
 		.qp_type = IBV_QPT_RC,

@@ -15,7 +15,8 @@ void must_succeed(int err, const char *what);
 struct ibv_pd *endpoint_open(void);
 
 /* An RC QP that takes WRITEs by either post call. */
-struct ibv_qp *endpoint_create_qp(struct ibv_pd *pd, struct ibv_cq *cq, uint32_t depth);
+struct ibv_qp *endpoint_create_qp(struct ibv_pd *pd, struct ibv_cq *cq, uint32_t depth,
+				  uint32_t inline_bytes);
 
 /* From RESET to RTS, at the port's MTU. */
 void endpoint_connect(struct ibv_qp *qp, const union ibv_gid *gid, uint32_t qpn);

@@ -19,7 +19,7 @@ int to_socket(struct xdp_md *ctx)
 	const struct ethhdr *eth = (void *)(long)ctx->data;
 
 	if ((void *)(eth + 1) > (void *)(long)ctx->data_end ||
-	    eth->h_proto != bpf_htons(ETH_P_802_EX1))
+	    (eth->h_proto != bpf_htons(ETH_P_802_EX1) && eth->h_proto != bpf_htons(ETH_P_IP)))
 		return XDP_PASS;
 	return bpf_redirect_map(&socket_map, 0, XDP_DROP);
 }

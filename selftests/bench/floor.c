@@ -1,14 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /*
  * Bare AF_XDP with no protocol on top: the limit for a transport that sends a frame for each
- * packet. Payloads are copied once on each side. "pong" and "sink" print "ready", and the other two
- * run against them; "pong" and "source" go on until they are killed.
+ * packet that way. Payloads are copied once on each side. "pong" and "sink" print "ready", and the
+ * others run against them. "trains" is a source that makes segmented UDP sends to 192.0.2.1. Only
+ * "ping" and "sink" end by themselves.
  */
+#include <arpa/inet.h>
 #include <bpf/bpf.h>
 #include <bpf/libbpf.h>
 #include <err.h>
 #include <errno.h>
 #include <net/if.h>
+#include <netinet/udp.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -36,6 +39,8 @@ enum {
 };
 
 #define HEADER_BYTES 58 /* Ethernet, IPv4, UDP, BTH and ICRC */
+#define UDP_HEADER_BYTES 42
+#define TRAIN_BYTES 65000
 #define RUN_NS (700 * XR_MSEC)
 #define REBIND_NS (2 * XR_SEC)
 
@@ -166,6 +171,23 @@ static void source(void)
 		send_frames(frame_bytes > CHUNK ? BATCH / 2 : BATCH);
 }
 
+static void trains(void)
+{
+	const struct sockaddr_in to = { AF_INET, htons(9), { inet_addr("192.0.2.1") } };
+	const int udp = socket(AF_INET, SOCK_DGRAM, 0),
+		  stride = (int)frame_bytes - UDP_HEADER_BYTES;
+	static char train[TRAIN_BYTES];
+	int len;
+
+	if (setsockopt(udp, SOL_UDP, UDP_SEGMENT, &stride, sizeof(stride)))
+		err(1, "UDP socket");
+	do {
+		for (len = 0; len + stride <= TRAIN_BYTES; len += stride)
+			memcpy(train + len, payload, stride);
+	} while (sendto(udp, train, len, 0, (const struct sockaddr *)&to, sizeof(to)) == len);
+	err(1, "segmented send");
+}
+
 static void sink(void)
 {
 	double frames = 0;
@@ -183,7 +205,11 @@ int main(int argc, char **argv)
 	static const struct {
 		const char *name;
 		void (*run)(void);
-	} roles[] = { { "ping", ping }, { "pong", pong }, { "source", source }, { "sink", sink } };
+	} roles[] = { { "ping", ping },
+		      { "pong", pong },
+		      { "source", source },
+		      { "trains", trains },
+		      { "sink", sink } };
 	unsigned long bytes = argc == 4 ? strtoul(argv[2], NULL, 10) : 0;
 
 	for (size_t i = 0; bytes && bytes <= CHUNK && i < ARRAY_SIZE(roles); i++) {
@@ -196,5 +222,5 @@ int main(int argc, char **argv)
 		roles[i].run();
 		return 0;
 	}
-	errx(2, "usage: floor ping|pong|source|sink BYTES DEV, with 1 to %d bytes", CHUNK);
+	errx(2, "usage: floor ping|pong|source|trains|sink BYTES DEV, with 1 to %d bytes", CHUNK);
 }

@@ -64,22 +64,39 @@ static void first_traffic(struct ibv_qp *qp, const union ibv_gid *peer)
 	usleep(SETTLE_US);
 }
 
-/* The queues hold one request each, and are counted with the QP. */
+/* Of each of so many connected QPs, whose queues hold depth requests. */
+static double qp_kib(struct ibv_pd *pd, struct ibv_cq *cq, const union ibv_gid *peer,
+		     uint32_t depth)
+{
+	double before = resident_bytes();
+
+	for (int i = 0; i < QPS; i++)
+		endpoint_connect(endpoint_create_qp(pd, cq, depth, 0), peer, ABSENT_QPN);
+	return (resident_bytes() - before) / QPS / 1024;
+}
+
+/* What does not grow with the queues' depth is the QP's own. */
+static void weigh_qps(struct ibv_pd *pd, struct ibv_cq *cq, const union ibv_gid *peer)
+{
+	double one = qp_kib(pd, cq, peer, 1), two = qp_kib(pd, cq, peer, 2);
+
+	report("small-qp", one, "KiB");
+	report("idle-qp", one - (two - one), "KiB");
+}
+
 static void time_qps(struct ibv_pd *pd, struct ibv_cq *cq, const union ibv_gid *peer)
 {
 	static struct ibv_qp *qps[QPS];
-	double before = resident_bytes();
 	uint64_t start = now_ns();
 
 	for (int i = 0; i < QPS; i++)
-		qps[i] = endpoint_create_qp(pd, cq, 1);
+		qps[i] = endpoint_create_qp(pd, cq, 1, 0);
 	report("create-qp", us_each(start, QPS), "us");
 
 	start = now_ns();
 	for (int i = 0; i < QPS; i++)
 		endpoint_connect(qps[i], peer, ABSENT_QPN);
 	report("connect-qp", us_each(start, QPS), "us");
-	report("idle-qp", (resident_bytes() - before) / QPS / 1024, "KiB");
 
 	start = now_ns();
 	for (int i = 0; i < QPS; i++)
@@ -119,11 +136,12 @@ int main(int argc, char **argv)
 
 	start = now_ns();
 	cq = must_have(ibv_create_cq(pd->context, 16, NULL, NULL, 0), "create CQ");
-	qp = endpoint_create_qp(pd, cq, 1);
+	qp = endpoint_create_qp(pd, cq, 1, 0);
 	report("first-qp", us_each(start, 1), "us");
 	first_traffic(qp, &peer);
 	report("process", resident_bytes() / (1 << 20), "MiB");
 
+	weigh_qps(pd, cq, &peer);
 	time_qps(pd, cq, &peer);
 	time_regions(pd, "register-4KiB", 4 << 10, REGIONS);
 	time_regions(pd, "register-1GiB", 1 << 30, 3);

@@ -92,11 +92,11 @@ floor_latency() {
 	on_client "$BUILD/selftests/bench/floor" ping "$1" eth0
 }
 
-# floor_stream BYTES rate|throughput
+# floor_stream BYTES rate|throughput [source|trains]
 floor_stream() {
 	CPU=$SERVER_CPU spawn sink on a "$BUILD/selftests/bench/floor" sink "$1" eth0
 	wait_log sink ready
-	CPU=$CLIENT_CPU spawn source on b "$BUILD/selftests/bench/floor" source "$1" eth0
+	CPU=$CLIENT_CPU spawn source on b "$BUILD/selftests/bench/floor" "${3:-source}" "$1" eth0
 	finish sink 10
 	log_of sink | grep "^$2"
 }

@@ -37,6 +37,17 @@ scene_xroce_jumbo() {
 	MTU=9000 scene_xroce
 }
 
+# As on a physical NIC, which gets no frame from a tap.
+scene_untapped() {
+	local host
+
+	topology_pair
+	for host in a b; do
+		daemon_start_untapped "$host"
+	done
+	devices_add
+}
+
 scene_standard() {
 	topology_pair
 	devices_add extensions off

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /*
- * writers target|old|new THREADS: the rate of small WRITEs from threads that have a QP each, by
- * ibv_post_send() or by the ibv_wr_*() calls. perftest has no threads, and keeps the new calls for
- * vendors that it knows. The two sides meet through the FIFOs "to-target" and "to-writer" in the
- * current folder, and the target runs until it is killed.
+ * writers target|old|new|inline THREADS: the rate of small WRITEs from threads that have a QP each,
+ * by ibv_post_send() or by the ibv_wr_*() calls. perftest has no threads, and keeps the new calls
+ * and inline data for vendors that it knows. The two sides meet through the FIFOs "to-target" and
+ * "to-writer" in the current folder, and the target runs until it is killed.
  */
 #include <err.h>
 #include <fcntl.h>
@@ -67,6 +67,11 @@ static void post_new(struct ibv_qp *qp, unsigned int flags)
 	must_succeed(ibv_wr_complete(ex), "post");
 }
 
+static void post_inline(struct ibv_qp *qp, unsigned int flags)
+{
+	post_old(qp, flags | IBV_SEND_INLINE);
+}
+
 static int reap(struct ibv_cq *cq)
 {
 	struct ibv_wc wc;
@@ -112,7 +117,7 @@ static void meet(struct writer *writers, unsigned long threads, bool target)
 	for (unsigned long i = 0; i < threads; i++) {
 		struct ibv_cq *cq = ibv_create_cq(pd->context, DEPTH, NULL, NULL, 0);
 
-		writers[i].qp = endpoint_create_qp(pd, must_have(cq, "create CQ"), DEPTH);
+		writers[i].qp = endpoint_create_qp(pd, must_have(cq, "create CQ"), DEPTH, MESSAGE);
 		own.qpns[i] = writers[i].qp->qp_num;
 	}
 
@@ -134,9 +139,12 @@ int main(int argc, char **argv)
 	bool target;
 
 	if (!threads || threads > THREADS_MAX)
-		errx(2, "usage: writers target|old|new THREADS, with 1 to %d threads", THREADS_MAX);
+		errx(2, "usage: writers target|old|new|inline THREADS, with 1 to %d threads",
+		     THREADS_MAX);
 	target = !strcmp(argv[1], "target");
 	post = strcmp(argv[1], "new") ? post_old : post_new;
+	if (!strcmp(argv[1], "inline"))
+		post = post_inline;
 	meet(writers, threads, target);
 	if (target)
 		return pause();

@@ -11,6 +11,12 @@ daemon_start() {
 	wait_until 10 daemon_answers "$1"
 }
 
+# daemon_start_untapped HOST: one that finds no /dev/net/tun.
+daemon_start_untapped() {
+	spawn "xroced-$1" on "$1" unshare -m sh -c 'mount -t tmpfs none /dev/net && exec xroced'
+	wait_until 10 daemon_answers "$1"
+}
+
 # device_add HOST [OPTION...]: xroce0 on eth0, with a daemon if there is none yet.
 device_add() {
 	[[ -e $WORK/pids/xroced-$1 ]] || daemon_start "$1"

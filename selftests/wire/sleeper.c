@@ -48,7 +48,7 @@ int main(int argc, char **argv)
 	pd = endpoint_open();
 	cq = must_have(ibv_create_cq(pd->context, 16, NULL, NULL, 0), "create CQ");
 	mr = must_have(ibv_reg_mr(pd, memory.region, REGION_BYTES, ENDPOINT_ACCESS), "register");
-	qp = endpoint_create_qp(pd, cq, 1);
+	qp = endpoint_create_qp(pd, cq, 1, 0);
 	endpoint_connect(qp, &peer, strtoul(argv[2], NULL, 0));
 	printf("ready %u %u %" PRIuPTR "\n", qp->qp_num, mr->rkey, (uintptr_t)memory.region);
 

@@ -60,7 +60,7 @@ ratio "TCP's throughput with xroce attached / without, and without segmentation 
 
 rounds 3
 row objects xroce "one process" verbs b "$BUILD/selftests/bench/objects" "::ffff:$A4"
-limit "KiB for an idle QP, its one-entry queues included" objects.idle-qp '<=' 2
+limit "KiB for an idle QP, beyond its queues" objects.idle-qp '<=' 2
 limit "MiB for a process with an open device" objects.process '<=' 16
 
 row link-show xroce "rdmactl link show" elapsed 100 rdmactl link show

@@ -6,7 +6,7 @@ over_ipv6() {
 	"$@" -x "$(gid_index a "$A6")"
 }
 
-# writers old|new THREADS
+# writers old|new|inline THREADS
 writers() {
 	local program=(env -C "$WORK" "$BUILD/selftests/bench/writers")
 
@@ -27,7 +27,6 @@ row uc-send-bw xroce "ib_send_bw, UC, as received" delivered UC 65536
 row uc-write-bw xroce "ib_write_bw, UC, as sent" bandwidth ib_write_bw 65536 3000 -c UC
 row ud-lat xroce "ib_send_lat, UD" latency ib_send_lat 64 20000 -c UD
 row ud-rate xroce "ib_send_bw, UD, 64 B, as received" delivered UD 64
-row inline-lat xroce "ib_send_lat, inline" latency ib_send_lat 64 20000 -I 64
 row srq-lat xroce "ib_send_lat, SRQ" latency ib_send_lat 64 20000 --use-srq
 row srq-rate xroce "ib_send_bw, SRQ, 64 B" bandwidth ib_send_bw 64 500000 --use-srq
 row events-bw xroce "ib_send_bw -e" bandwidth ib_send_bw 65536 5000 -e
@@ -40,6 +39,7 @@ row ipv6-bw xroce "ib_write_bw, IPv6" over_ipv6 bandwidth ib_write_bw 65536 5000
 
 row old-post xroce "64 B WRITEs by ibv_post_send" writers old 1
 row new-post xroce "64 B WRITEs by ibv_wr_*" writers new 1
+row inline-post xroce "64 B WRITEs with inline data" writers inline 1
 row threads xroce "64 B WRITEs from 4 threads on the one core" writers old 4
 ratio "new post calls / old" new-post.rate old-post.rate
 ratio "4 threads / one" threads.rate old-post.rate

@@ -111,6 +111,9 @@ int xr_xsk_set_create(const struct xr_sockets_info *info, const int *fds, struct
 	set->umem_size = (size_t)info->umem_chunks * XR_CHUNK_SIZE;
 	set->umem = xr_map(set->umem_size, fds[0], 0);
 	err = set->umem ? 0 : -errno;
+	/* Or each of the first frames would wait for a page fault. */
+	if (!err)
+		madvise(set->umem, set->umem_size, MADV_POPULATE_READ);
 	close(fds[0]);
 
 	for (uint32_t i = 0; i < set->count; i++) {

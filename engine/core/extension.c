@@ -16,8 +16,6 @@
 #define PROBE_WANTS_ECHO 1
 #define PROBE_IN_TRAIN 2
 
-#define TRAIN_FRAMES_MIN 3
-
 static uint32_t frame_max(const struct xr_qp *qp)
 {
 	return MAX(MIN(qp->peer->proven_mtu, qp->path->attr.ip_mtu & ~3U),
@@ -31,7 +29,7 @@ struct xr_target xr_qp_target(const struct xr_qp *qp, enum xr_frame_kind kind, b
 	if (qp->ext.agreed) {
 		target.peer = qp->peer;
 		target.frame_max = frame_max(qp);
-		target.kind = qp->path->attr.sends_trains ? kind : XR_FRAME_SINGLE;
+		target.kind = qp->path->attr.train_frames ? kind : XR_FRAME_SINGLE;
 		target.guest = guest;
 	}
 	return target;
@@ -50,8 +48,9 @@ uint32_t xr_qp_segment(const struct xr_qp *qp, uint32_t length)
 
 bool xr_qp_wants_train(const struct xr_qp *qp, uint64_t bytes)
 {
-	return qp->ext.agreed && qp->peer->trains && qp->path->attr.sends_trains &&
-	       bytes > (uint64_t)(TRAIN_FRAMES_MIN - 1) * frame_max(qp);
+	const uint64_t frames = qp->path->attr.train_frames;
+
+	return qp->ext.agreed && qp->peer->trains && frames && bytes > (frames - 1) * frame_max(qp);
 }
 
 static void send_hello(struct xr_qp *qp, uint8_t method, __be64 tid)
@@ -127,7 +126,7 @@ static void probe_size(struct xr_qp *qp)
 {
 	const uint32_t ip_len = MIN(qp->path->attr.ip_mtu, qp->ext.ip_mtu) & ~3U;
 	struct xr_peer *peer = qp->peer;
-	const bool train = qp->ext.takes_trains && qp->path->attr.sends_trains &&
+	const bool train = qp->ext.takes_trains && qp->path->attr.train_frames &&
 			   peer->probes < PROBES_IN_TRAINS;
 
 	if (peer->probes == PROBES_MAX || qp->core->now < peer->probe_at ||

@@ -22,10 +22,11 @@ struct xr_path_attr {
 	uint8_t traffic_class;
 	uint8_t hop_limit;
 	uint8_t sl;
-	uint8_t static_rate; /* enum ibv_rate; 0 for no limit */
-	uint8_t route;	     /* enum xr_route */
-	bool reliable;	     /* an RC QP's: the core repairs what the host drops or reorders */
-	bool sends_trains;   /* the host can make segmented sends on this path */
+	uint8_t static_rate;  /* enum ibv_rate; 0 for no limit */
+	uint8_t route;	      /* enum xr_route */
+	bool reliable;	      /* an RC QP's: the core repairs what the host drops or reorders */
+	uint8_t train_frames; /* from so many frames on, a segmented send is quicker; 0 if there are
+				 none */
 };
 
 /* The host embeds this in what it needs to send a frame. The core counts references to it. */

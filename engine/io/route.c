@@ -9,6 +9,9 @@
 
 #define VLAN_PRIORITY_SHIFT 13
 #define SL_MAX 15
+#define TRAIN_BEATS_UDP 2
+#define TRAIN_BEATS_XSK 3
+#define TRAIN_BEATS_TAP 6
 /* 2048, less the headroom of XDP, an skb's shared info and a tagged Ethernet header. */
 #define VETH_HALF_PAGE_MTU 1452
 
@@ -42,6 +45,19 @@ static void build_link_header(struct xr_port_path *path)
 	path->link_header_len = at - path->link_header;
 }
 
+/* The quicker a single frame is, the more of them it takes to repay a trip through the stack. */
+static uint8_t train_frames(const struct xr_port *port, const struct xr_port_path *path)
+{
+	if (!path->xsk)
+		return TRAIN_BEATS_UDP;
+	/* On a bond, the pool's port could take a train by another slave than its flow. */
+	if (path->hop->info.key.udp_sport)
+		return 0;
+	return xr_tap_has_exit(&port->tap) && path->path.attr.ip_mtu < XR_TAP_FRAME_MAX ?
+		       TRAIN_BEATS_TAP :
+		       TRAIN_BEATS_XSK;
+}
+
 /* Trains go by a UDP socket on the direct route too, so every path off this host has one. */
 static int route_remote(struct xr_port *port, struct xr_port_path *path)
 {
@@ -52,9 +68,7 @@ static int route_remote(struct xr_port *port, struct xr_port_path *path)
 		return -errno;
 	path->xsk = direct_socket(port, &path->hop->info);
 	attr->route = path->xsk ? XR_ROUTE_DIRECT : XR_ROUTE_SHARED;
-	/* On a bond, the pool's port could take a train by another slave than the rest of its flow.
-	 */
-	attr->sends_trains = !path->xsk || !path->hop->info.key.udp_sport;
+	attr->train_frames = train_frames(port, path);
 	attr->train_sport = xr_udp_port(path->socket);
 	if (!path->xsk)
 		attr->udp_sport = attr->train_sport;

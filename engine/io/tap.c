@@ -43,7 +43,7 @@ bool xr_tap_send_out(struct xr_tap *tap, const uint8_t *frame, uint32_t len, uin
 {
 	__u64 before;
 
-	if (!tap->receipts || now < tap->refused_until)
+	if (!xr_tap_has_exit(tap) || now < tap->refused_until)
 		return false;
 	before = READ_ONCE(*tap->receipts);
 	if (!xr_tap_send_local(tap, frame, len))

@@ -27,6 +27,11 @@ void xr_tap_open_exit(struct xr_tap *tap, int receipts_fd);
 void xr_tap_close_exit(struct xr_tap *tap);
 void xr_tap_close(struct xr_tap *tap);
 
+static inline bool xr_tap_has_exit(const struct xr_tap *tap)
+{
+	return tap->fd >= 0 && tap->receipts;
+}
+
 /* Send a frame to this host, or out of the NIC. False if it has to take another way. */
 bool xr_tap_send_local(const struct xr_tap *tap, const uint8_t *frame, uint32_t len);
 bool xr_tap_send_out(struct xr_tap *tap, const uint8_t *frame, uint32_t len, uint64_t now);

@@ -42,7 +42,7 @@ static uint8_t *frame_open(struct xr_host *ops, struct xr_path *path, uint32_t d
 	struct host *host = host_of(ops);
 
 	require(path->refs && len <= path->attr.ip_mtu);
-	require(kind == XR_FRAME_SINGLE || path->attr.sends_trains);
+	require(kind == XR_FRAME_SINGLE || path->attr.train_frames);
 	free(host->open.ip);
 	host->open = (struct host_frame){ .len = len, .path = path, .kind = kind };
 	if (host->is_busy(host))
@@ -158,7 +158,7 @@ struct xr_path *host_path(struct host *host, uint32_t to)
 		.hop_limit = 64,
 		.static_rate = host->static_rate,
 		.route = XR_ROUTE_DIRECT,
-		.sends_trains = host->sends_trains,
+		.train_frames = host->sends_trains ? 3 : 0,
 	};
 	struct xr_path *path = malloc(sizeof(*path));
 

@@ -158,6 +158,16 @@ void xr_extension_size(struct xr_qp *qp, const struct xr_packet *pkt)
 	}
 }
 
+void xr_extension_doubt(struct xr_qp *qp)
+{
+	struct xr_peer *peer = qp->peer;
+
+	peer->proven_mtu = 0;
+	peer->trains = false;
+	peer->probes = 0;
+	peer->probe_at = 0;
+}
+
 void xr_extension_transmit(struct xr_qp *qp)
 {
 	struct xr_extensions *ext = &qp->ext;

@@ -198,6 +198,9 @@ void xr_extension_transmit(struct xr_qp *qp);
 void xr_extension_hello(struct xr_qp *qp, const struct xr_hello *hello);
 void xr_extension_size(struct xr_qp *qp, const struct xr_packet *pkt);
 
+/* The path may have narrowed: keep to the path MTU until a new probe has come back. */
+void xr_extension_doubt(struct xr_qp *qp);
+
 /* datagram.c */
 
 void xr_datagram_receive(struct xr_qp *qp, const struct xr_envelope *env,

@@ -193,6 +193,8 @@ static void time_out(struct xr_qp *qp)
 		xr_qp_fail_send(qp, IBV_WC_RETRY_EXC_ERR);
 		return;
 	}
+	if (req->retries > 1 && qp->ext.agreed)
+		xr_extension_doubt(qp);
 	xr_congestion_timeout(&req->cc, req->unsent);
 	xr_recovery_go_back(qp);
 	/* Quick probes have failed once, and would only crowd a network that is in trouble. */

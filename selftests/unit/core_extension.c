@@ -88,6 +88,25 @@ static void larger_packets_wait_for_the_echo_of_a_probe(void **state)
 	assert_int_equal(sent.len, 1000);
 }
 
+static void a_second_timeout_in_a_row_withdraws_the_proof(void **state)
+{
+	start_agreed();
+	FEED(XR_OP_SIZE_ECHO, PSN_0 + 1, 1500 - 44);
+	post(IBV_WR_SEND, 0, 8);
+	while (counter(ack_timeouts) < 2) {
+		rig_discard();
+		rig_wait(XR_SEC);
+	}
+	expect_sent(XR_OP_SEND_ONLY, 0);
+	assert_true(rig_take(&sent));
+	assert_int_equal(sent.opcode, XR_OP_SIZE_PROBE);
+
+	FEED(XR_OP_ACK, 0, .syndrome = ACK);
+	post(IBV_WR_SEND, 0, 8 * MTU);
+	expect_sent(XR_OP_SEND_FIRST, 1);
+	assert_int_equal(sent.len, MTU);
+}
+
 static void feed_bundle(const uint8_t *trailer, uint32_t trailer_len)
 {
 	uint8_t bytes[128];
@@ -211,6 +230,7 @@ int main(void)
 		rc_test(a_qp_asks_once_after_its_first_packet),
 		rc_test(only_the_peer_qps_consent_counts),
 		rc_test(larger_packets_wait_for_the_echo_of_a_probe),
+		rc_test(a_second_timeout_in_a_row_withdraws_the_proof),
 		rc_test(a_bundle_is_taken_apart_only_if_its_trailer_fits),
 		rc_test(small_packets_share_a_frame_with_nothing_stale_in_it),
 		rc_test(early_requests_are_kept_and_the_gap_reported),

@@ -114,9 +114,10 @@ static void feed_bytes(struct input *input, uint32_t changes)
 	input_bytes(input, bytes, size);
 	rig_wrap(&frame, bytes, size);
 	frame.bth->qpn = htobe32(rig.end.qpn);
-	if (changes == 3)
-		frame.len =
-			MAX(frame.len - input_number(input, 1) % frame.len, XR_IPV4_UDP_LEN + 12);
+	if (changes == 3) {
+		frame.len -= input_number(input, 1) % frame.len;
+		frame.len = MAX(frame.len, XR_IPV4_UDP_LEN + 12);
+	}
 	damage_and_deliver(input, &frame, changes);
 }
 

@@ -71,7 +71,7 @@ int xr_qp_create(const struct xr_qp_init *init, struct xr_qp **qpp)
 	if (err)
 		return err;
 	qp = malloc(sizeof(*qp) + xr_recv_size(init->srq ? init->srq->rq.max_sge :
-							   MAX(init->cap.max_recv_sge, 1)));
+							   xr_rq_max_sge(init->cap.max_recv_sge)));
 	if (!qp)
 		return -ENOMEM;
 	*qp = (struct xr_qp){

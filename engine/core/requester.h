@@ -33,8 +33,8 @@ struct xr_requester {
 	uint8_t repair_count;
 	uint8_t reads_head;
 	uint8_t reads_tail;
-	struct xr_range *
-		repairs; /* to send again, by start: room for XR_GAPS_MAX, from the first loss on */
+	/* To send again, by start: room for XR_GAPS_MAX, from the first loss on. */
+	struct xr_range *repairs;
 	struct xr_range reads[XR_MAX_RD_ATOMIC]; /* the READ and atomic requests in flight */
 	struct xr_reorder reorder;		 /* responses */
 };

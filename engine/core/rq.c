@@ -6,7 +6,7 @@
 int xr_rq_init(struct xr_rq *rq, struct xr_pd *pd, uint32_t depth, uint32_t max_sge)
 {
 	rq->pd = pd;
-	rq->max_sge = MAX(max_sge, 1);
+	rq->max_sge = xr_rq_max_sge(max_sge);
 	return xr_ring_init(&rq->ring, pd->core->host, depth, xr_recv_size(rq->max_sge));
 }
 

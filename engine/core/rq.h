@@ -32,6 +32,12 @@ static inline size_t xr_recv_size(uint32_t num_sge)
 	return sizeof(struct xr_recv) + num_sge * sizeof(struct ibv_sge);
 }
 
+/* The max_sge of a queue that is asked for so many. */
+static inline uint32_t xr_rq_max_sge(uint32_t asked)
+{
+	return asked ?: 1;
+}
+
 int xr_rq_init(struct xr_rq *rq, struct xr_pd *pd, uint32_t depth, uint32_t max_sge);
 int xr_rq_post(struct xr_rq *rq, struct ibv_recv_wr *wr, struct ibv_recv_wr **bad);
 

@@ -193,23 +193,18 @@ static void recycle(struct xr_xsk *xsk, __u32 first, __u32 end)
 }
 
 /* Another CPU wrote the frame, so every line of it is a miss. */
-static void prefetch_frame(const struct xr_xsk *xsk, __u32 slot)
+static void prefetch_frame(const struct xr_xsk *xsk, const struct xdp_desc *desc)
 {
-	const struct xdp_desc *desc = xsk_ring_cons__rx_desc(&xsk->rx, slot);
-
 	for (uint32_t at = 0; at < desc->len; at += CACHE_LINE)
 		__builtin_prefetch(xsk->umem + desc->addr + at);
 }
 
-/* Chunks come back in the order of the fill ring, so a frame can be fetched beside its descriptor.
- */
+/* Chunks come back in the fill ring's order, so a frame can be fetched beside its descriptor. */
 static void prefetch_next(struct xr_xsk *xsk)
 {
-	const uint8_t *frame = xsk->umem + XDP_PACKET_HEADROOM +
-			       *xsk_ring_prod__fill_addr(&xsk->fill, xsk->rx.cached_cons);
+	const __u64 chunk = *xsk_ring_prod__fill_addr(&xsk->fill, xsk->rx.cached_cons);
 
-	for (uint32_t at = 0; at < SMALL_FRAME; at += CACHE_LINE)
-		__builtin_prefetch(frame + at);
+	prefetch_frame(xsk, &(struct xdp_desc){ chunk + XDP_PACKET_HEADROOM, SMALL_FRAME });
 }
 
 unsigned int xr_xsk_receive(struct xr_xsk *xsk, xr_deliver_fn *deliver, void *arg)
@@ -232,7 +227,7 @@ unsigned int xr_xsk_receive(struct xr_xsk *xsk, xr_deliver_fn *deliver, void *ar
 			continue;
 		}
 		if (++slot != end)
-			prefetch_frame(xsk, slot);
+			prefetch_frame(xsk, xsk_ring_cons__rx_desc(&xsk->rx, slot));
 		deliver(arg, xsk->umem + desc->addr, desc->len);
 	}
 	recycle(xsk, first, slot);

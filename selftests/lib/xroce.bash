@@ -5,16 +5,15 @@ daemon_answers() {
 	on "$1" rdmactl link show &>/dev/null
 }
 
-# daemon_start HOST [PROGRAM]: its name, for pid_of, log_of and stop, is xroced-HOST.
+# daemon_start HOST [COMMAND...]: its name, for pid_of, log_of and stop, is xroced-HOST.
 daemon_start() {
-	spawn "xroced-$1" on "$1" "${2:-xroced}"
+	spawn "xroced-$1" on "$1" "${2:-xroced}" "${@:3}"
 	wait_until 10 daemon_answers "$1"
 }
 
 # daemon_start_untapped HOST: one that finds no /dev/net/tun.
 daemon_start_untapped() {
-	spawn "xroced-$1" on "$1" unshare -m sh -c 'mount -t tmpfs none /dev/net && exec xroced'
-	wait_until 10 daemon_answers "$1"
+	daemon_start "$1" unshare -m sh -c 'mount -t tmpfs none /dev/net && exec xroced'
 }
 
 # device_add HOST [OPTION...]: xroce0 on eth0, with a daemon if there is none yet.

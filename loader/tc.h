@@ -1,18 +1,32 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* Our filter at a netdev's tc ingress. The kernel holds it, so it outlives the daemon. */
+/* Our program at a netdev's tc ingress. The kernel holds it, so it outlives the daemon. */
 #ifndef XR_LOADER_TC_H
 #define XR_LOADER_TC_H
 
 #include "loader/netlink.h"
 
-/* Give the netdev a clsact qdisc. -EEXIST if it has that or an ingress qdisc already. */
-int xr_tc_add_qdisc(__u32 ifindex);
+struct xr_tc {
+	/* *prog_id is our program as it was last seen, and becomes the one there now; 0 is none. */
+	int (*find)(struct xr_netlink *netlink, __u32 ifindex, __u32 *prog_id);
+
+	/* Attach fd, or nothing if it is -1, in the place of our program old_id, if that is not 0. */
+	int (*swap)(struct xr_netlink *netlink, __u32 ifindex, __u32 old_id, int fd);
+};
+
+/* From Linux 6.6. It runs before other programs and all filters. */
+extern const struct xr_tc xr_tcx;
+bool xr_tcx_exists(void);
+
+/*
+ * A filter at the lowest free priority, for older kernels. It needs a qdisc, and the kernel drops
+ * what a netdev sends while one is added or removed.
+ */
+extern const struct xr_tc xr_clsact;
+
+/* -EEXIST if the netdev has a clsact or an ingress qdisc already. */
+int xr_clsact_add_qdisc(__u32 ifindex);
 
 /* Remove the qdisc, unless it has a filter of anyone's. */
-void xr_tc_remove_qdisc(struct xr_netlink *netlink, __u32 ifindex);
-
-/* Attach as early as a priority is free, or in the place of the filter that we have there. */
-int xr_tc_attach(struct xr_netlink *netlink, __u32 ifindex, int prog_fd);
-int xr_tc_detach(struct xr_netlink *netlink, __u32 ifindex);
+void xr_clsact_remove_qdisc(struct xr_netlink *netlink, __u32 ifindex);
 
 #endif

@@ -22,6 +22,7 @@ links_are() {
 assert_untouched() {
 	refute_regex "$(ip_on a link show dev eth0)" xdp
 	refute_regex "$(on a tc qdisc show)" clsact
+	assert_equal "$(tc_programs a)" ''
 	on a ethtool -k eth0 | grep -x "rx-vlan-offload: on"
 }
 
@@ -108,7 +109,7 @@ restart() {
 		address_add a eth0 198.51.100.1/24
 		daemon_start a
 		assert_equal "$(gid_index a 198.51.100.1)" 3
-		assert_number "$(on a tc filter show dev eth0 ingress | grep -c xroce_hook)" '<=' 1
+		assert_number "$(tc_programs a | grep -c xroce_hook)" '<=' 1
 
 		on a rdmactl link del xroce0
 		assert_untouched
@@ -133,6 +134,16 @@ restart() {
 	wait_until 5 links_are a ""
 	wait_until 5 links_are c xroce0:eth0:native
 	assert_equal "$(query c length gid show)" 0
+}
+
+@test "the daemon of a NIC's new namespace removes the tc hook that came with it" {
+	host_add c
+	device_add a xdp tc
+	daemon_start c
+	ip_on a link set eth0 netns "$(netns c)"
+	wait_until 5 links_are a ""
+	links_are c ""
+	assert_equal "$(tc_programs c)" ''
 }
 
 @test "an upgrade keeps a device's name, GUID and options, and chooses its hook again" {

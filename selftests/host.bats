@@ -51,10 +51,8 @@ rests() {
 	(($(cpu_ns "$1") == before))
 }
 
-# The qdisc is there already, because the kernel drops what a netdev sends while one is added or removed.
 @test "ping and TCP go on through link add, traffic by each route, and link del" {
-	on a tc qdisc add dev eth0 clsact
-	on b tc qdisc add dev eth0 clsact
+	needs_tcx
 	spawn ping4 on b ping -i 0.01 "$A4"
 	spawn ping6 on b ping -i 0.01 "$A6"
 	spawn tcp-server on a iperf3 -s
@@ -72,6 +70,18 @@ rests() {
 	assert_tcp_flows
 	assert_no_gap ping4
 	assert_no_gap ping6
+}
+
+@test "the tc hook comes and goes without a qdisc, whose coming and going would stop the netdev" {
+	local before
+
+	needs_tcx
+	before=$(on a tc qdisc show)
+	devices_add xdp tc
+	assert_equal "$(on a tc qdisc show)" "$before"
+
+	run -0 pair ibv_rc_pingpong -g 0 -n 10
+	assert_equal "$(ip_on a -j -s link show dev eth0 | jq '.[0].stats64.rx.dropped')" 0
 }
 
 @test "a stopped process that has the NIC's queues does not hold up the host" {

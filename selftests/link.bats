@@ -17,7 +17,8 @@ xdp_of() {
 }
 
 tc_state() {
-	on a sh -c 'tc qdisc show; tc filter show dev eth0 ingress; tc filter show dev eth0 egress'
+	on a sh -c 'tc qdisc show; tc filter show dev eth0 egress'
+	tc_programs a
 }
 
 # filter_add PRIORITY [ingress|egress]: someone else's, which lets no later filter see a frame.
@@ -122,7 +123,21 @@ peer_is_gone() {
 	done
 }
 
-@test "the qdisc that link add made stays if someone else has come to use it" {
+@test "other people's tcx programs stay, and ours comes before them, under each daemon" {
+	needs_tcx
+	on a "$TCX" add eth0
+	device_add a xdp tc
+	steers
+	stop xroced-a
+	daemon_start a
+	assert_equal "$(tc_programs a)" $'xroce_hook\nstranger'
+	steers
+	on a rdmactl link del xroce0
+	assert_equal "$(tc_programs a)" stranger
+}
+
+@test "a qdisc that link add has made stays if someone else has come to use it" {
+	! "$TCX" list lo >/dev/null || skip "with tcx, link add makes no qdisc"
 	device_add a xdp tc
 	filter_add 5 egress
 	on a rdmactl link del xroce0
@@ -131,23 +146,19 @@ peer_is_gone() {
 	refute_output --partial xroce
 }
 
-@test "a device goes with its tc filter or qdisc, but XDP gets back the filter behind it" {
+@test "a device goes with its tc program, but XDP gets back the one behind it" {
 	device_add a xdp tc
-	on a tc filter del dev eth0 ingress
+	tc_hook_remove a
 	wait_log xroced-a "xroce0: removed"
 	refute_regex "$(tc_state)" clsact
 
-	device_add a xdp tc
-	on a tc qdisc del dev eth0 clsact
-	wait_until 5 link_is link null
-
 	device_add a xdp generic
-	on a tc qdisc del dev eth0 clsact
+	tc_hook_remove a
 	link_is xdp generic
 	steers
 	ip_on a link set eth0 xdpgeneric off
 	link_is link null
-	refute_regex "$(tc_state)" clsact
+	refute_regex "$(tc_state)" 'clsact|xroce'
 }
 
 @test "native XDP that cannot read a veth's tags has tc behind it for as long as that is so" {

@@ -87,5 +87,5 @@ addresses_of() {
 	TEST_UID=60002 RUNNER=as_user CLIENT=a cm_client rping -c -a 127.0.0.1 -V -C 10
 	assert_equal "$(on a ss -Hlun)" ''
 	on a rdmactl link del xroce1
-	assert_equal "$(on a tc filter show dev lo ingress)" ''
+	assert_equal "$(tc_programs a lo)" ''
 }

@@ -19,6 +19,7 @@ refused() {
 assert_nothing_attached() {
 	refute_regex "$(ip_on a link show eth0)" xdp
 	refute_regex "$(on a tc qdisc show dev eth0)" clsact
+	assert_equal "$(tc_programs a)" ''
 }
 
 nothing_runs() {

@@ -12,7 +12,6 @@
 
 #include "ctl/net/address.h"
 #include "ctl/net/netns.h"
-#include "loader/filters.h"
 
 #define DUMP_TRIES 8
 
@@ -169,12 +168,11 @@ static int dump(struct xr_netdevs *all)
 	xr_netlink_start(&request, RTM_GETLINK, NLM_F_DUMP, sizeof(struct ifinfomsg));
 	mnl_attr_put_u32(&request.nlh, IFLA_EXT_MASK, RTEXT_FILTER_SKIP_STATS);
 	status = xr_netlink_talk(&xr_netns.netlink, &request, add_netdev, all);
-	for (size_t i = 0; !status && !xr_netns.is_private && i < all->netdev_count; i++) {
-		struct xr_filters filters;
+	for (size_t i = 0; !status && xr_netns.tc && i < all->netdev_count; i++) {
+		struct xr_netdev *netdev = &all->netdevs[i];
 
-		status = xr_filters_list(&xr_netns.netlink, all->netdevs[i].ifindex,
-					 TC_H_MIN_INGRESS, &filters);
-		all->netdevs[i].tc_prog_id = filters.prog_id;
+		netdev->tc_prog_id = xr_netdev_program(xr_netdev_find(netdev->ifindex), XR_XDP_TC);
+		status = xr_netns.tc->find(&xr_netns.netlink, netdev->ifindex, &netdev->tc_prog_id);
 	}
 	if (status)
 		return status;

@@ -5,7 +5,7 @@
 
 #include "loader/drops.h"
 #include "loader/maps.h"
-#include "loader/netlink.h"
+#include "loader/tc.h"
 
 extern struct xr_netns {
 	struct xr_netlink netlink; /* for requests */
@@ -14,6 +14,7 @@ extern struct xr_netns {
 	bool is_private; /* the daemon has no BPF: no maps, and no eye for programs on netdevs */
 	struct xr_maps maps; /* from xr_adopt_start() on */
 	struct xr_drops drops;
+	const struct xr_tc *tc; /* likewise; without it, no netdev shows a tc program */
 } xr_netns;
 
 int xr_netns_open(struct xr_error *error);

@@ -5,7 +5,7 @@ TEST_UNITS += $(DAEMON_TESTS)/daemon
 TEST_PROGRAMS += $(DAEMON_TESTS)/stranger.bpf.o
 
 $(DAEMON_TESTS)/daemon: $(filter-out %/scarce.o %.bpf.o,$(call objects,selftests/daemon)) $(ENGINE) \
-		| $(DAEMON_TESTS)/xroced
+		| $(DAEMON_TESTS)/xroced $(O)/selftests/tcx/tcx
 	$(call link,-lcmocka)
 
 # The daemon as it is, but for allocations that a test can make fail.

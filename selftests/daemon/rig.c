@@ -219,7 +219,7 @@ void second_device_add(__u32 *id)
 void hook_remove(const char *netdev)
 {
 	if (rig.hook == XR_XDP_TC)
-		host_run("tc filter del dev %s ingress", netdev);
+		host_run("\"$TCX\" del %s || tc filter del dev %s ingress", netdev, netdev);
 	else
 		host_run("ip link set %s xdp off", netdev);
 }
@@ -334,11 +334,16 @@ static void share_countdown(void)
 /* An argument picks tests by a pattern. */
 int main(int argc, char **argv)
 {
+	char tcx[PATH_MAX], *folder;
+
 	if (geteuid()) {
 		puts("ok # SKIP the daemon's tests need root");
 		return 0;
 	}
-	snprintf(daemon_path, sizeof(daemon_path), "%s/xroced", dirname(argv[0]));
+	folder = dirname(argv[0]);
+	snprintf(daemon_path, sizeof(daemon_path), "%s/xroced", folder);
+	snprintf(tcx, sizeof(tcx), "%s/../tcx/tcx", folder);
+	setenv("TCX", tcx, true);
 	setenv("PATH", "/usr/sbin:/usr/bin:/sbin:/bin", true);
 	rig.patience = (int)strtol(getenv("XROCE_PATIENCE") ?: "1", NULL, 10);
 	share_countdown();

@@ -29,6 +29,10 @@ needs_sockets() {
 		skip "AF_XDP needs Linux ${since[$1]} for $1 frames"
 }
 
+needs_tcx() {
+	"$TCX" list lo >/dev/null || skip "tcx needs Linux 6.6"
+}
+
 # assert_number VALUE OPERATOR VALUE: in the shell's arithmetic, as in assert_number "$n" '>=' 10.
 assert_number() {
 	[[ $1 =~ ^-?[0-9]+$ ]] || fail "expected a number, got '$1'" || return

@@ -29,6 +29,19 @@ devices_add() {
 	device_add b "$@"
 }
 
+TCX=$BUILD/selftests/tcx/tcx
+
+# tc_programs HOST [NETDEV]: what runs at its ingress, by tcx or as a filter.
+tc_programs() {
+	on "$1" "$TCX" list "${2:-eth0}" || true
+	on "$1" tc filter show dev "${2:-eth0}" ingress
+}
+
+# tc_hook_remove HOST: behind the daemon's back.
+tc_hook_remove() {
+	on "$1" "$TCX" del eth0 || on "$1" tc filter del dev eth0 ingress
+}
+
 # verbs HOST PROGRAM...: "rdmactl run". ROUTE=direct or shared forces a route, and RUNNER=as_user
 # drops privileges.
 verbs() {

@@ -10,7 +10,8 @@ $(WITNESS): $(O)/obj/selftests/soak/witness.o \
 		$(filter-out %/main.o,$(call objects,selftests/verbs/traffic))
 	$(call link,-libverbs)
 
-soak-programs: all $(WITNESS) $(O)/selftests/mcast/member $(O)/selftests/faults/xroced-newer
+soak-programs: all $(WITNESS) $(O)/selftests/mcast/member $(O)/selftests/faults/xroced-newer \
+	$(O)/selftests/tcx/tcx
 
 soak:
 	$(call install_packages,base cm)

@@ -83,7 +83,7 @@ nic_removed() {
 
 program_removed() {
 	if [[ $(query "$1" '.[0].xdp' link show) == tc ]]; then
-		on "$1" tc filter del dev eth0 ingress
+		tc_hook_remove "$1"
 	else
 		ip_on "$1" link set dev eth0 xdp off
 	fi

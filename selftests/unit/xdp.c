@@ -192,7 +192,7 @@ static enum verdict run(const struct frame *frame, int repeat)
 	assert_memory_equal(out.bytes, frame->bytes, frame->len);
 	if (test.retval == (tc ? (__u32)TC_ACT_UNSPEC : XDP_PASS))
 		return PASSED;
-	if (test.retval == (tc ? TC_ACT_STOLEN : XDP_DROP))
+	if (test.retval == (tc ? TC_ACT_SHOT : XDP_DROP))
 		return TAKEN;
 	assert_int_equal(test.retval, XDP_REDIRECT);
 	return REDIRECTED;

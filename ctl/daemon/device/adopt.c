@@ -32,7 +32,7 @@ static void log_other_version(const struct xr_netdev *netdev)
 	       netdev->name);
 }
 
-/* A filter that no device has is left over from maps that are lost. */
+/* A tc program that no device has came from another namespace, or from maps that are lost. */
 static void replace_filter(const struct xr_netdev *netdev)
 {
 	struct xr_program program;
@@ -166,12 +166,13 @@ static int inherit(__u32 maps_id, struct xr_error *error)
 int xr_adopt_start(struct xr_error *error)
 {
 	__u32 maps_id = 0;
-	int status = look(error);
+	int status;
 
 	xr_netns.drops.maps = &xr_netns.maps;
-	if (status || xr_netns.is_private)
-		return status;
-	status = open_maps(&maps_id, error);
+	if (xr_netns.is_private)
+		return look(error);
+	xr_netns.tc = xr_tcx_exists() ? &xr_tcx : &xr_clsact;
+	status = look(error) ?: open_maps(&maps_id, error);
 	if (status)
 		return status;
 	status = xr_drops_open(&xr_netns.drops, &xr_netns.maps);

@@ -12,7 +12,6 @@
 #include "ctl/net/netns.h"
 #include "ctl/net/nic.h"
 #include "loader/program.h"
-#include "loader/tc.h"
 
 static const struct xr_netdev *netdev_of(const struct xr_device *device)
 {
@@ -53,6 +52,26 @@ static int load(struct xr_hook *hook, const struct xr_device *device, enum xr_xd
 	return xr_hook_load(hook, &xr_netns.maps, &config, heir_of, error);
 }
 
+static int swap_tc(const struct xr_netdev *netdev, const struct xr_hook *hook)
+{
+	const int status = xr_netns.tc->swap(&xr_netns.netlink, netdev->ifindex, netdev->tc_prog_id,
+					     hook ? hook->prog_fd : -1);
+
+	if (!status)
+		xr_netdev_note_program(netdev->ifindex, hook ? hook->prog_id : 0, XR_XDP_TC);
+	return status;
+}
+
+static int provide_qdisc(struct xr_device *device)
+{
+	const int status =
+		xr_netns.tc == &xr_clsact ? xr_clsact_add_qdisc(device->link.ifindex) : -EEXIST;
+
+	device->link.made_clsact |= !status;
+	xr_device_save(device);
+	return status == -EEXIST ? 0 : status;
+}
+
 static int attach_tc(struct xr_hook *hook, struct xr_device *device, struct xr_error *error)
 {
 	const struct xr_netdev *netdev = netdev_of(device);
@@ -60,21 +79,14 @@ static int attach_tc(struct xr_hook *hook, struct xr_device *device, struct xr_e
 
 	if (status)
 		return status;
-	status = xr_tc_add_qdisc(netdev->ifindex);
-	device->link.made_clsact |= !status;
-	xr_device_save(device);
-	if (!status || status == -EEXIST)
-		status = xr_tc_attach(&xr_netns.netlink, netdev->ifindex, hook->prog_fd);
-	if (status) {
-		xr_hook_close(hook);
-		return xr_fail(
-			error, status, "cannot attach a tc filter to %s: %m%s", netdev->name,
-			status == -ENOENT ?
-				"; use a kernel with CONFIG_NET_SCH_INGRESS and CONFIG_NET_CLS_BPF" :
-				"");
-	}
-	xr_netdev_note_program(netdev->ifindex, hook->prog_id, XR_XDP_TC);
-	return 0;
+	status = provide_qdisc(device) ?: swap_tc(netdev, hook);
+	if (!status)
+		return 0;
+	xr_hook_close(hook);
+	return xr_fail(error, status, "cannot attach a tc program to %s: %m%s", netdev->name,
+		       status == -ENOENT && xr_netns.tc == &xr_clsact ?
+			       "; use a kernel with CONFIG_NET_SCH_INGRESS and CONFIG_NET_CLS_BPF" :
+			       "");
 }
 
 static int attach_xdp(struct xr_device *device, __u32 heir_of, struct xr_error *error)
@@ -121,10 +133,8 @@ static int follow_filter(struct xr_device *device, struct xr_error *error)
 		device->steering.hides_tags = hidden;
 		xr_device_save(device);
 	}
-	if (!needed && netdev->tc_prog_id && !xr_tc_detach(&xr_netns.netlink, netdev->ifindex)) {
-		xr_netdev_note_program(netdev->ifindex, 0, XR_XDP_TC);
+	if (!needed && netdev->tc_prog_id && !swap_tc(netdev, NULL))
 		xr_hook_close(&device->filter);
-	}
 	return status;
 }
 
@@ -217,13 +227,13 @@ void xr_receiver_follow(struct xr_device *device)
 
 static int detach(const struct xr_map_link *link, __u32 prog_id, struct xr_error *error)
 {
-	int status = link->mode == XR_XDP_TC ? xr_tc_detach(&xr_netns.netlink, link->ifindex) :
+	int status = link->mode == XR_XDP_TC ? xr_netns.tc->swap(&xr_netns.netlink, link->ifindex, prog_id, -1) :
 					       xr_program_swap(&xr_netns.netlink, link->ifindex,
 							       link->mode, prog_id, -1);
 
 	if (status)
 		return xr_fail(error, status, "cannot detach %s from %s: %s%s",
-			       link->mode == XR_XDP_TC ? "the tc filter" : "XDP",
+			       link->mode == XR_XDP_TC ? "the tc program" : "XDP",
 			       xr_netdev_name(link->ifindex), xr_netns.netlink.reason,
 			       status == -EEXIST ? "; remove that one first" : "");
 	xr_netdev_note_program(link->ifindex, 0, link->mode);
@@ -255,10 +265,10 @@ void xr_receiver_restore(const struct xr_map_link *link)
 
 	if (!netdev)
 		return;
-	if (netdev->tc_prog_id && !xr_tc_detach(&xr_netns.netlink, link->ifindex))
-		xr_netdev_note_program(link->ifindex, 0, XR_XDP_TC);
+	if (netdev->tc_prog_id)
+		swap_tc(netdev, NULL);
 	if (link->made_clsact)
-		xr_tc_remove_qdisc(&xr_netns.netlink, link->ifindex);
+		xr_clsact_remove_qdisc(&xr_netns.netlink, link->ifindex);
 	xr_offloads_restore(link->ifindex, link->offloads_off);
 
 	/* A netdev can have LRO only once the one above it has. */

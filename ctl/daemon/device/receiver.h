@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /*
  * How a device receives: the hook on its netdev, and what is changed there for it. Behind an XDP
- * program that cannot see all that it needs to, there is a tc filter as well.
+ * program that cannot see all that it needs to, there is a tc program as well.
  */
 #ifndef XR_DAEMON_RECEIVER_H
 #define XR_DAEMON_RECEIVER_H
@@ -31,7 +31,7 @@ int xr_receiver_detach(struct xr_device *device, struct xr_error *error);
 /* Detach and unload. */
 void xr_receiver_remove(struct xr_device *device);
 
-/* Undo all else that was done to the netdev: a tc filter, its qdisc, and the offloads. */
+/* Undo all else that was done to the netdev: a tc program, its qdisc, and the offloads. */
 void xr_receiver_restore(const struct xr_map_link *link);
 
 /*

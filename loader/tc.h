@@ -9,7 +9,8 @@ struct xr_tc {
 	/* *prog_id is our program as it was last seen, and becomes the one there now; 0 is none. */
 	int (*find)(struct xr_netlink *netlink, __u32 ifindex, __u32 *prog_id);
 
-	/* Attach fd, or nothing if it is -1, in the place of our program old_id, if that is not 0. */
+	/* Attach fd, or nothing if it is -1, in the place of our program old_id, if that is not 0.
+	 */
 	int (*swap)(struct xr_netlink *netlink, __u32 ifindex, __u32 old_id, int fd);
 };
 

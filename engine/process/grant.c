@@ -11,10 +11,26 @@
 #include <unistd.h>
 
 #include "engine/process/grant.h"
+#include "engine/process/mapping.h"
 #include "xroce/base.h"
 
+/* In units of XR_GRANT_PAGE. */
+struct pages {
+	uintptr_t start;
+	uintptr_t end;
+};
+
+struct range {
+	const struct xr_accessor *accessors;
+	unsigned int tree; /* the generation of the tree that it is in, or 0 */
+	struct range *below[2];
+	struct pages pages;
+	uintptr_t subtree_end;
+	struct xr_grant grant;
+};
+
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static struct xr_granted_range *root;
+static struct range *root;
 static unsigned int generation = 1;
 static pid_t owner;
 /* A signal handler that unmaps memory must not wait for its own thread. */
@@ -42,7 +58,7 @@ static void leave(void)
 	inside = false;
 }
 
-static uint64_t priority(const struct xr_granted_range *node)
+static uint64_t priority(const struct range *node)
 {
 	const uint64_t mixed = (uintptr_t)node * XR_GOLDEN_RATIO;
 
@@ -50,15 +66,15 @@ static uint64_t priority(const struct xr_granted_range *node)
 }
 
 /* The side of node on which range belongs. */
-static int side_of(const struct xr_granted_range *node, const struct xr_granted_range *range)
+static int side_of(const struct range *node, const struct range *range)
 {
-	return range->start != node->start ? range->start > node->start :
-					     (uintptr_t)range > (uintptr_t)node;
+	return range->pages.start != node->pages.start ? range->pages.start > node->pages.start :
+							 (uintptr_t)range > (uintptr_t)node;
 }
 
-static struct xr_granted_range *refresh(struct xr_granted_range *node)
+static struct range *refresh(struct range *node)
 {
-	node->subtree_end = node->end;
+	node->subtree_end = node->pages.end;
 	for (int side = 0; side < 2; side++)
 		if (node->below[side])
 			node->subtree_end = MAX(node->subtree_end, node->below[side]->subtree_end);
@@ -66,16 +82,15 @@ static struct xr_granted_range *refresh(struct xr_granted_range *node)
 }
 
 /* This and the next two return the subtree's new top. */
-static struct xr_granted_range *insert(struct xr_granted_range *node,
-				       struct xr_granted_range *range)
+static struct range *insert(struct range *node, struct range *range)
 {
-	struct xr_granted_range *child;
+	struct range *child;
 	int side;
 
 	if (!node)
 		return range;
 	side = side_of(node, range);
-	node->subtree_end = MAX(node->subtree_end, range->end);
+	node->subtree_end = MAX(node->subtree_end, range->pages.end);
 	child = node->below[side] = insert(node->below[side], range);
 	if (priority(child) <= priority(node))
 		return node;
@@ -84,7 +99,7 @@ static struct xr_granted_range *insert(struct xr_granted_range *node,
 	return refresh(child);
 }
 
-static struct xr_granted_range *join(struct xr_granted_range *low, struct xr_granted_range *high)
+static struct range *join(struct range *low, struct range *high)
 {
 	if (!low || !high)
 		return low ?: high;
@@ -96,8 +111,7 @@ static struct xr_granted_range *join(struct xr_granted_range *low, struct xr_gra
 	return refresh(high);
 }
 
-static struct xr_granted_range *extract(struct xr_granted_range *node,
-					struct xr_granted_range *range)
+static struct range *extract(struct range *node, struct range *range)
 {
 	const int side = side_of(node, range);
 
@@ -109,88 +123,92 @@ static struct xr_granted_range *extract(struct xr_granted_range *node,
 	return refresh(node);
 }
 
-void xr_grant_end(struct xr_granted_range *range)
+static size_t size_for(size_t pages)
 {
-	enter();
-	if (range->tree == generation)
-		WRITE_ONCE(root, extract(root, range));
-	leave();
+	return sizeof(struct range) + ROUND_UP(pages, 64) / 8;
 }
 
-void xr_grant_begin(struct xr_granted_range *range, const void *addr, size_t length,
-		    const struct xr_accessor accessors[XR_SHARDS_MAX])
+struct xr_grant *xr_grant_begin(const void *addr, size_t length,
+				const struct xr_accessor accessors[XR_SHARDS_MAX])
 {
-	const uintptr_t start = (uintptr_t)addr, end = start + length;
+	const uintptr_t start = (uintptr_t)addr / XR_GRANT_PAGE;
+	const uintptr_t end = ROUND_UP((uintptr_t)addr + length, XR_GRANT_PAGE) / XR_GRANT_PAGE;
+	struct range *range = xr_map_alloc(size_for(end - start));
 
+	if (!range)
+		return NULL;
+	range->accessors = accessors;
+	range->pages = (struct pages){ start, end };
+	range->subtree_end = end;
+	range->grant.first_page = start;
 	enter();
-	if (range->tree == generation)
-		WRITE_ONCE(root, extract(root, range));
-	*range = (struct xr_granted_range){ .accessors = accessors,
-					    .tree = generation,
-					    .start = start,
-					    .end = end,
-					    .subtree_end = end };
+	range->tree = generation;
 	WRITE_ONCE(root, insert(root, range));
 	leave();
+	return &range->grant;
 }
 
-static uintptr_t gap_between(const struct xr_hole *a, const struct xr_hole *b)
+void xr_grant_end(struct xr_grant *grant)
 {
-	const uintptr_t start = MAX(a->start, b->start), end = MIN(a->end, b->end);
+	struct range *range;
 
-	return start > end ? start - end : 0;
+	if (!grant)
+		return;
+	range = container_of(grant, struct range, grant);
+	enter();
+	if (range->tree == generation)
+		WRITE_ONCE(root, extract(root, range));
+	leave();
+	xr_map_free(range, size_for(range->pages.end - range->pages.start));
 }
 
-/* Holes only widen. With no hole to spare, the nearest grows over the memory in between. */
-static void add_hole(struct xr_grant *grant, const struct xr_hole *gone)
+/* Its start is not below its end if they have none in common. */
+static struct pages common(const struct pages *a, const struct pages *b)
 {
-	struct xr_hole *best = grant->holes;
+	return (struct pages){ MAX(a->start, b->start), MIN(a->end, b->end) };
+}
 
-	for (struct xr_hole *hole = best; hole < grant->holes + XR_GRANT_HOLES; hole++) {
-		if (!hole->end) {
-			WRITE_ONCE(hole->start, gone->start);
-			/* Orders the start before the end, which says that there is a hole. */
-			__atomic_store_n(&hole->end, gone->end, __ATOMIC_RELEASE);
-			return;
-		}
-		if (gap_between(hole, gone) < gap_between(best, gone))
-			best = hole;
-		if (!gap_between(best, gone))
-			break;
+static bool overlaps(const struct range *range, const struct pages *gone)
+{
+	const struct pages both = common(&range->pages, gone);
+
+	return both.start < both.end;
+}
+
+static void mark_lost(struct xr_grant *grant, struct pages pages)
+{
+	const size_t end = pages.end - grant->first_page;
+
+	for (size_t count, bit = pages.start - grant->first_page; bit < end; bit += count) {
+		uint64_t *word = &grant->lost[bit / 64], fresh;
+
+		count = MIN(64 - bit % 64, end - bit);
+		fresh = UINT64_MAX >> (64 - count) << bit % 64 & ~*word;
+		WRITE_ONCE(*word, *word | fresh);
+		WRITE_ONCE(grant->lost_count, grant->lost_count + __builtin_popcountll(fresh));
 	}
-	WRITE_ONCE(best->start, MIN(best->start, gone->start));
-	WRITE_ONCE(best->end, MAX(best->end, gone->end));
-}
-
-static bool overlaps(const struct xr_granted_range *range, const struct xr_hole *gone)
-{
-	return MAX(range->start, gone->start) < MIN(range->end, gone->end);
 }
 
 /* Returns whether any range has lost memory. */
-static bool punch(struct xr_granted_range *node, const struct xr_hole *gone)
+static bool punch(struct range *node, const struct pages *gone)
 {
 	bool hit = false;
 
 	for (; node && node->subtree_end > gone->start; node = node->below[1]) {
 		hit |= punch(node->below[0], gone);
-		if (node->start >= gone->end)
+		if (node->pages.start >= gone->end)
 			break;
 		if (overlaps(node, gone)) {
-			add_hole(&node->grant, gone);
+			mark_lost(&node->grant, common(&node->pages, gone));
 			hit = true;
 		}
 	}
 	return hit;
 }
 
-static bool has_nothing_left(const struct xr_granted_range *range)
+static bool has_nothing_left(const struct range *range)
 {
-	for (int i = 0; i < XR_GRANT_HOLES; i++)
-		if (range->grant.holes[i].start <= range->start &&
-		    range->grant.holes[i].end >= range->end)
-			return true;
-	return false;
+	return range->grant.lost_count == range->pages.end - range->pages.start;
 }
 
 /* A yield would not let a thread of lower priority run, and usleep() is a cancellation point. */
@@ -200,12 +218,12 @@ static void nap(void)
 }
 
 /* Wait for the accesses that began before punch(), and drop the ranges that can lose no more. */
-static struct xr_granted_range *settle(struct xr_granted_range *node, const struct xr_hole *gone)
+static struct range *settle(struct range *node, const struct pages *gone)
 {
 	if (!node || node->subtree_end <= gone->start)
 		return node;
 	node->below[0] = settle(node->below[0], gone);
-	if (node->start < gone->end)
+	if (node->pages.start < gone->end)
 		node->below[1] = settle(node->below[1], gone);
 	if (!overlaps(node, gone))
 		return refresh(node);
@@ -225,7 +243,8 @@ static void fence_all_threads(void)
 
 void xr_grant_revoke(const void *addr, size_t length)
 {
-	const struct xr_hole gone = { (uintptr_t)addr, (uintptr_t)addr + length };
+	const struct pages gone = { (uintptr_t)addr / XR_GRANT_PAGE,
+				    (uintptr_t)addr / XR_GRANT_PAGE + length / XR_GRANT_PAGE };
 	const int saved = errno;
 
 	if (!READ_ONCE(root) || inside || !enter_unless_forked())

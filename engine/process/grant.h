@@ -9,31 +9,20 @@
 #include "engine/process/guard.h"
 #include "xroce/status.h"
 
-/* Starts zeroed. All but grant is private. */
-struct xr_granted_range {
-	struct xr_grant grant;
-	const struct xr_accessor *accessors;
-	unsigned int tree; /* the generation of the tree that it is in, or 0 */
-	struct xr_granted_range *below[2];
-	uintptr_t start;
-	uintptr_t end;
-	uintptr_t subtree_end;
-};
-
 /*
- * Follow a range from now on, with no holes. No access through the grant may be under way, and each
- * that is to come must be made by one of these accessors.
+ * Follow a range from now on. Each access through the grant must be made by one of these accessors.
+ * NULL if there is no memory.
  */
-void xr_grant_begin(struct xr_granted_range *range, const void *addr, size_t length,
-		    const struct xr_accessor accessors[XR_SHARDS_MAX]);
+struct xr_grant *xr_grant_begin(const void *addr, size_t length,
+				const struct xr_accessor accessors[XR_SHARDS_MAX]);
 
-/* Does nothing for a range that is not followed. */
-void xr_grant_end(struct xr_granted_range *range);
+/* Frees the grant, if it is not NULL. No access through it may be under way. */
+void xr_grant_end(struct xr_grant *grant);
 
 /*
- * These pages are about to be unmapped or replaced. On return no region touches them any more.
- * The caller may hold any lock, an engine's or malloc()'s: this allocates nothing and keeps errno.
- * Its time grows with the regions that it hits, and with the logarithm of the others.
+ * These whole pages are about to be unmapped or replaced. On return no region touches them any
+ * more. The caller may hold any lock, an engine's or malloc()'s: this allocates nothing and keeps
+ * errno. Its time grows with what it hits, and with the logarithm of the other regions.
  */
 void xr_grant_revoke(const void *addr, size_t length);
 

@@ -37,12 +37,17 @@ void xr_guard_recover(void)
 	siglongjmp(*to, 1);
 }
 
-static bool meets_hole(const struct xr_grant *grant, uintptr_t start, size_t len)
+static bool meets_lost_page(const struct xr_grant *grant, uintptr_t start, size_t len)
 {
-	for (const struct xr_hole *hole = grant->holes; hole < grant->holes + XR_GRANT_HOLES;
-	     hole++)
-		if (start < READ_ONCE(hole->end) && start + len > READ_ONCE(hole->start))
+	if (likely(!READ_ONCE(grant->lost_count)) || !len)
+		return false;
+	for (uintptr_t page = start / XR_GRANT_PAGE; page <= (start + len - 1) / XR_GRANT_PAGE;
+	     page++) {
+		const size_t bit = page - grant->first_page;
+
+		if (READ_ONCE(grant->lost[bit / 64]) >> bit % 64 & 1)
 			return true;
+	}
 	return false;
 }
 
@@ -64,9 +69,9 @@ static bool enter(const struct xr_place *place, size_t len, sigjmp_buf *fault)
 	if (!place->grant)
 		return true;
 	WRITE_ONCE(place->accessor->busy, place->grant);
-	/* Orders busy before the holes, with the barrier that the maker of a hole forces on us. */
+	/* Orders busy before the lost pages, with the barrier that their marker forces on us. */
 	__atomic_signal_fence(__ATOMIC_SEQ_CST);
-	return likely(!meets_hole(place->grant, (uintptr_t)place->at, len));
+	return likely(!meets_lost_page(place->grant, (uintptr_t)place->at, len));
 }
 
 bool xr_guard_read(void *to, const struct xr_place *from, size_t len)

@@ -11,18 +11,18 @@
 
 #include "xroce/base.h"
 
-#define XR_GRANT_HOLES 2
+/* The kernel's pages are of this size, or a multiple of it. */
+#define XR_GRANT_PAGE 4096
 
 /*
- * Which of a region's addresses no longer stand for the memory that was registered. Any thread may
- * widen a hole at any time. If it then makes all threads pass a memory barrier, and waits until no
- * accessor is busy with the grant, no access to the hole is under way or to come.
+ * Which of a region's pages no longer stand for the memory that was registered. Any thread may mark
+ * a page as lost at any time. If it then makes all threads pass a memory barrier, and waits until
+ * no accessor is busy with the grant, no access to that page is under way or to come.
  */
 struct xr_grant {
-	struct xr_hole {
-		uintptr_t start;
-		uintptr_t end; /* 0 if there is no hole */
-	} holes[XR_GRANT_HOLES];
+	uintptr_t first_page; /* its address divided by XR_GRANT_PAGE */
+	size_t lost_count;
+	uint64_t lost[]; /* a bit for each page */
 };
 
 /* Whoever accesses memory has one of these, which one thread at a time uses. */

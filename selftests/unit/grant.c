@@ -14,71 +14,82 @@
 #include "xroce/base.h"
 
 #define RANGES 500
-#define SPACE 4096
-#define RANGE_MAX 40
+#define PAGE ((size_t)XR_GRANT_PAGE)
+#define SPACE 4096    /* pages */
+#define PAGES_MAX 150 /* in a range */
 
-static uint8_t memory[SPACE + RANGE_MAX];
+static uint8_t memory[(SPACE + PAGES_MAX) * PAGE] __attribute__((aligned(PAGE)));
 static struct xr_accessor accessors[XR_SHARDS_MAX];
 
 static struct subject {
-	struct xr_granted_range range;
-	size_t start, length;
-	bool lost[RANGE_MAX];
-	int hits;
+	struct xr_grant *grant;
+	size_t first, pages;
+	bool lost[PAGES_MAX];
 } subjects[RANGES];
 
-static void check(struct subject *subject)
+/* A range lacks the first byte of its first page, and the last byte of its last. */
+static void follow(struct subject *subject, size_t first, size_t pages)
 {
-	for (size_t i = 0; i < subject->length; i++) {
-		const struct xr_place place = { memory + subject->start + i, &subject->range.grant,
-						accessors };
-		uint8_t byte;
+	*subject = (struct subject){
+		xr_grant_begin(memory + first * PAGE + 1, pages * PAGE - 2, accessors), first, pages
+	};
+	assert_non_null(subject->grant);
+}
 
-		/* Past that many holes, what lies between two of them may go as well. */
-		if (subject->lost[i] || subject->hits <= XR_GRANT_HOLES)
-			assert_int_equal(xr_guard_read(&byte, &place, 1), !subject->lost[i]);
+static bool can_read(const struct subject *subject, size_t offset, size_t len)
+{
+	const struct xr_place place = { memory + subject->first * PAGE + offset, subject->grant,
+					accessors };
+	uint8_t bytes[2];
+
+	return xr_guard_read(bytes, &place, len);
+}
+
+static void check(const struct subject *subject)
+{
+	for (size_t i = 0; i < subject->pages; i++) {
+		assert_int_equal(can_read(subject, i * PAGE + 1, 1), !subject->lost[i]);
+		if (!i)
+			continue;
+		assert_int_equal(can_read(subject, i * PAGE - 1, 1), !subject->lost[i - 1]);
+		assert_int_equal(can_read(subject, i * PAGE - 1, 2),
+				 !subject->lost[i - 1] && !subject->lost[i]);
 	}
 }
 
-static void take_away(size_t start, size_t length)
+static void take_away(size_t first, size_t pages)
 {
-	xr_grant_revoke(memory + start, length);
-	for (struct subject *subject = subjects; subject < subjects + RANGES; subject++) {
-		bool hit = false;
-
-		for (size_t i = 0; i < subject->length; i++)
-			if (subject->start + i - start < length)
-				hit = subject->lost[i] = true;
-		subject->hits += hit;
-	}
+	xr_grant_revoke(memory + first * PAGE, pages * PAGE);
+	for (struct subject *subject = subjects; subject < subjects + RANGES; subject++)
+		for (size_t i = 0; i < subject->pages; i++)
+			subject->lost[i] |= subject->first + i - first < pages;
 }
 
-static void exactly_the_unmapped_bytes_are_lost(void **state)
+static void exactly_the_unmapped_pages_are_lost(void **state)
 {
 	unsigned int seed = 1;
 
-	for (int step = 0; step < 20000; step++) {
+	for (int step = 0; step < 10000; step++) {
 		struct subject *subject = &subjects[rand_r(&seed) % RANGES];
-		const size_t start = rand_r(&seed) % SPACE, length = rand_r(&seed) % RANGE_MAX;
+		const size_t first = rand_r(&seed) % SPACE, pages = 1 + rand_r(&seed) % PAGES_MAX;
 
 		check(subject);
-		if (step % 5 == 0) {
-			take_away(start, length);
-		} else if (step % 5 == 1) {
-			xr_grant_end(&subject->range);
-			*subject = (struct subject){};
-		} else {
-			*subject = (struct subject){ subject->range, start, length };
-			xr_grant_begin(&subject->range, memory + start, length, accessors);
+		if (step % 3 == 0) {
+			take_away(first, step % 30 ? pages % 4 : pages);
+			continue;
 		}
+		xr_grant_end(subject->grant);
+		*subject = (struct subject){};
+		if (step % 10)
+			follow(subject, first, pages);
 	}
 	for (int i = 0; i < RANGES; i++)
-		xr_grant_end(&subjects[i].range);
+		xr_grant_end(subjects[i].grant);
 }
 
 #define LONG_COPY (1 << 20)
 
-static uint8_t source[LONG_COPY], target[LONG_COPY];
+static uint8_t source[LONG_COPY], target[LONG_COPY] __attribute__((aligned(PAGE)));
 
 static void *write_until_refused(void *grant)
 {
@@ -90,28 +101,26 @@ static void *write_until_refused(void *grant)
 
 static void no_access_outlasts_the_revocation(void **state)
 {
-	struct xr_granted_range range = {};
-
 	memset(source, 1, LONG_COPY);
 	for (int round = 0; round < 20; round++) {
+		struct xr_grant *grant = xr_grant_begin(target, LONG_COPY, accessors);
 		pthread_t writer;
 
-		xr_grant_begin(&range, target, LONG_COPY, accessors);
-		assert_int_equal(pthread_create(&writer, NULL, write_until_refused, &range.grant),
-				 0);
+		assert_int_equal(pthread_create(&writer, NULL, write_until_refused, grant), 0);
 		while (!READ_ONCE(target[LONG_COPY - 1]))
 			sched_yield();
 		xr_grant_revoke(target, LONG_COPY);
 		WRITE_ONCE(target[LONG_COPY - 1], 0);
 		assert_int_equal(pthread_join(writer, NULL), 0);
 		assert_int_equal(target[LONG_COPY - 1], 0);
+		xr_grant_end(grant);
 	}
 }
 
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		cmocka_unit_test(exactly_the_unmapped_bytes_are_lost),
+		cmocka_unit_test(exactly_the_unmapped_pages_are_lost),
 		cmocka_unit_test(no_access_outlasts_the_revocation),
 	};
 

@@ -7,7 +7,7 @@
 
 typedef void xr_unmapping_fn(const void *addr, size_t length);
 
-/* The preload's: from now on, call this before those bytes are unmapped or replaced. */
+/* The preload's: from now on, call this before those whole pages are unmapped or replaced. */
 XR_EXPORT void xroce_preload_report_unmapping(xr_unmapping_fn *to);
 
 #endif

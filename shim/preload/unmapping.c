@@ -169,19 +169,25 @@ int xr_shmdt(const void *addr)
 	return next_shmdt()(addr);
 }
 
+/* A page goes once the break is at its start or below. */
+static void report_break(uintptr_t end, uintptr_t old_end)
+{
+	if (end < old_end)
+		report((void *)whole_pages(end), whole_pages(old_end) - whole_pages(end));
+}
+
 int xr_brk(void *end)
 {
-	const uintptr_t old_end = (uintptr_t)next_sbrk()(0);
-
 	/* brk(NULL) only asks where the end is. */
-	if (end && (uintptr_t)end < old_end)
-		report(end, old_end - (uintptr_t)end);
+	if (end)
+		report_break((uintptr_t)end, (uintptr_t)next_sbrk()(0));
 	return next_brk()(end);
 }
 
 void *xr_sbrk(intptr_t increment)
 {
-	if (increment < 0)
-		report((char *)next_sbrk()(0) + increment, -(size_t)increment);
+	const uintptr_t old_end = (uintptr_t)next_sbrk()(0);
+
+	report_break(old_end + increment, old_end);
 	return next_sbrk()(increment);
 }

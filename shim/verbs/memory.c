@@ -24,7 +24,7 @@ struct region {
 	struct xr_object object;
 	struct ibv_mr ibv;
 	struct xr_mr *core;
-	struct xr_granted_range range;
+	struct xr_grant *grant;
 };
 
 struct window {
@@ -44,10 +44,16 @@ __attribute__((constructor)) static void meet_preload(void)
 		xroce_preload_report_unmapping(xr_grant_revoke);
 }
 
-/* On-demand paging means that a region follows its addresses. */
-static struct xr_grant *grant_for(struct region *mr, unsigned int access)
+/* Keeps a grant that is there. On-demand paging needs none: the region follows its addresses. */
+static int provide_grant(struct xr_mr_attr *attr, const struct xr_core *core)
 {
-	return access & IBV_ACCESS_ON_DEMAND ? NULL : &mr->range.grant;
+	if (attr->access & IBV_ACCESS_ON_DEMAND) {
+		attr->grant = NULL;
+		return 0;
+	}
+	attr->grant =
+		attr->grant ?: xr_grant_begin(attr->addr, attr->length, xr_core_accessors(core));
+	return attr->grant ? 0 : -ENOMEM;
 }
 
 /* Fault the pages in, which fails just where pinning them would. */
@@ -84,7 +90,7 @@ static int release_region(struct xr_object *object)
 	ret = xr_mr_destroy(mr->core);
 	xr_engine_unlock(engine);
 	if (!ret)
-		xr_grant_end(&mr->range);
+		xr_grant_end(mr->grant);
 	return ret;
 }
 
@@ -107,18 +113,16 @@ XR_EXPORT struct ibv_mr *ibv_reg_mr_iova2(struct ibv_pd *pd, void *addr, size_t 
 	if (!mr)
 		return NULL;
 	mr->ibv = (struct ibv_mr){ pd->context, pd, addr, length, mr->object.handle };
-	attr.grant = grant_for(mr, access);
 
 	core = xr_engine_lock(context->engine);
-	if (attr.grant)
-		xr_grant_begin(&mr->range, addr, length, xr_core_accessors(core));
-	ret = xr_mr_create(&attr, &mr->core);
+	ret = provide_grant(&attr, core) ?: xr_mr_create(&attr, &mr->core);
+	mr->grant = attr.grant;
 	if (!ret)
 		mr->ibv.lkey = mr->ibv.rkey = xr_mr_key(mr->core);
 	xr_engine_unlock(context->engine);
 	if (!ret)
 		return &mr->ibv;
-	xr_grant_end(&mr->range);
+	xr_grant_end(mr->grant);
 	return xr_object_abandon(&mr->object, ret);
 }
 
@@ -138,19 +142,18 @@ XR_EXPORT int ibv_dereg_mr(struct ibv_mr *mr)
 	return xr_as_errno(xr_object_destroy(&container_of(mr, struct region, ibv)->object));
 }
 
-static int modify_region(struct region *mr, struct ibv_pd *pd, const struct xr_mr_attr *attr,
-			 bool new_pages)
+static int modify_region(struct region *mr, struct ibv_pd *pd, struct xr_mr_attr *attr)
 {
 	struct xr_engine *engine = mr->object.context->engine;
 	const struct xr_core *core = xr_engine_lock(engine);
-	const int ret = xr_engine_usable(engine) ?: xr_mr_modify(mr->core, attr);
+	const int ret = xr_engine_usable(engine)	  ?:
+				provide_grant(attr, core) ?:
+							    xr_mr_modify(mr->core, attr);
 
+	if (attr->grant != mr->grant)
+		xr_grant_end(ret ? attr->grant : mr->grant);
 	if (!ret) {
-		if (!attr->grant)
-			xr_grant_end(&mr->range);
-		else if (new_pages)
-			xr_grant_begin(&mr->range, attr->addr, attr->length,
-				       xr_core_accessors(core));
+		mr->grant = attr->grant;
 		mr->object.uses[0]->users--;
 		mr->object.uses[0] = xr_pd_object(pd);
 		mr->object.uses[0]->users++;
@@ -167,7 +170,6 @@ static int reregister(struct region *mr, int flags, struct ibv_pd *pd, void *add
 {
 	struct xr_engine *engine = mr->object.context->engine;
 	struct xr_mr_attr attr;
-	bool new_pages;
 
 	xr_engine_lock(engine);
 	attr = *xr_mr_query(mr->core);
@@ -186,10 +188,9 @@ static int reregister(struct region *mr, int flags, struct ibv_pd *pd, void *add
 		attr.addr = addr;
 		attr.iova = (uintptr_t)addr;
 		attr.length = length;
+		attr.grant = NULL;
 	}
-	new_pages = !attr.grant || (flags & IBV_REREG_MR_CHANGE_TRANSLATION);
-	attr.grant = grant_for(mr, attr.access);
-	return prepare_memory(&attr) ?: modify_region(mr, pd, &attr, new_pages);
+	return prepare_memory(&attr) ?: modify_region(mr, pd, &attr);
 }
 
 /* Every failure leaves the region as it was, which is what IBV_REREG_MR_ERR_INPUT promises. */

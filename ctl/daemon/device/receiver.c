@@ -227,9 +227,10 @@ void xr_receiver_follow(struct xr_device *device)
 
 static int detach(const struct xr_map_link *link, __u32 prog_id, struct xr_error *error)
 {
-	int status = link->mode == XR_XDP_TC ? xr_netns.tc->swap(&xr_netns.netlink, link->ifindex, prog_id, -1) :
-					       xr_program_swap(&xr_netns.netlink, link->ifindex,
-							       link->mode, prog_id, -1);
+	int status =
+		link->mode == XR_XDP_TC ?
+			xr_netns.tc->swap(&xr_netns.netlink, link->ifindex, prog_id, -1) :
+			xr_program_swap(&xr_netns.netlink, link->ifindex, link->mode, prog_id, -1);
 
 	if (status)
 		return xr_fail(error, status, "cannot detach %s from %s: %s%s",

@@ -62,6 +62,21 @@ static void a_region_loses_the_pages_that_are_unmapped_and_keeps_the_rest(void *
 	expect_lost(f, pages + 2 * PAGE);
 }
 
+static void a_region_with_many_holes_keeps_each_page_between_them(void **state)
+{
+	struct fixture *f = *state;
+	uint8_t *pages = offer(f, map_pages(10 * PAGE), 10 * PAGE, 0);
+
+	for (int i = 0; i < 10; i += 2) {
+		assert_ok(munmap(pages + i * PAGE, PAGE));
+		fill_hole(pages + i * PAGE, PAGE);
+	}
+	for (int i = 0; i < 10; i += 2) {
+		expect_lost(f, pages + i * PAGE);
+		expect_kept(f, pages + (i + 1) * PAGE);
+	}
+}
+
 static void mremap_takes_only_what_it_moves_cuts_or_covers(void **state)
 {
 	struct fixture *f = *state;
@@ -99,10 +114,14 @@ static void shared_segments_and_the_break_take_memory_too(void **state)
 	fill_hole(segment, 2 * PAGE);
 	expect_lost(f, segment + PAGE);
 
-	pages = offer(f, sbrk(64), 64, 0);
-	assert_ptr_equal(sbrk(-64), pages + 64);
-	assert_ptr_equal(sbrk(64), pages);
-	expect_lost(f, pages);
+	/* The page that the break is in stays mapped, and a NIC would keep it too. */
+	pages = (uint8_t *)ROUND_UP((uintptr_t)sbrk((intptr_t)(3 * PAGE)), PAGE);
+	offer(f, pages, 2 * PAGE, 0);
+	assert_ok(brk(pages + PAGE + 64));
+	assert_ptr_equal(sbrk(-(intptr_t)PAGE), pages + PAGE + 64);
+	assert_ok(brk(pages + 2 * PAGE));
+	expect_kept(f, pages + PAGE - 8);
+	expect_lost(f, pages + PAGE);
 }
 
 static void the_local_key_and_a_window_lose_the_memory_too(void **state)
@@ -176,6 +195,7 @@ int test_remapping(void)
 {
 	const struct CMUnitTest tests[] = {
 		TEST(a_region_loses_the_pages_that_are_unmapped_and_keeps_the_rest),
+		TEST(a_region_with_many_holes_keeps_each_page_between_them),
 		TEST(mremap_takes_only_what_it_moves_cuts_or_covers),
 		TEST(shared_segments_and_the_break_take_memory_too),
 		TEST(the_local_key_and_a_window_lose_the_memory_too),

@@ -12,6 +12,7 @@
 #include "ctl/cli/cli.h"
 #include "engine/link/bpf_ring.h"
 #include "engine/link/segment.h"
+#include "engine/process/clock.h"
 #include "xroce/capture.h"
 #include "xroce/ctl_flow.h"
 
@@ -151,7 +152,7 @@ static int capture_link(struct cli *cli, const struct cli_arg *args)
 	struct capture capture = {
 		.cli = cli,
 		.ring_fd = -1,
-		.epoch_ns = cli_clock_ns(CLOCK_REALTIME) - cli_clock_ns(CLOCK_MONOTONIC),
+		.epoch_ns = xr_clock_read(CLOCK_REALTIME) - xr_clock_read(CLOCK_MONOTONIC),
 		.limit = args[COUNT].number ?: UINT64_MAX,
 	};
 	struct xr_link_info link;

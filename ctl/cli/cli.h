@@ -159,8 +159,6 @@ int cli_each_link(struct cli *cli, const char *name,
 /* Whether this process has a capability, such as CAP_NET_RAW. */
 bool cli_is_capable(unsigned int capability);
 
-uint64_t cli_clock_ns(clockid_t clock);
-
 /* Room for one more in an array of count elements, which starts as NULL. Aborts for want of it. */
 void *cli_grow(void *array, size_t count, size_t size);
 

@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "ctl/cli/cm.h"
+#include "engine/process/clock.h"
 #include "xroce/ctl_watch.h"
 
 #define RECONNECT_MS 100
@@ -139,7 +140,7 @@ static void print_notice(struct cli *cli, const struct xr_notice *notice, const 
 /* Something about the stream itself. */
 static void print_own(struct cli *cli, const char *event, uint64_t count)
 {
-	begin_event(cli, cli_clock_ns(CLOCK_REALTIME), "monitor");
+	begin_event(cli, xr_clock_read(CLOCK_REALTIME), "monitor");
 	cli_print_string(cli, "event", event);
 	if (count)
 		cli_print_uint(cli, "count", count);

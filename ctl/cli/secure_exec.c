@@ -63,7 +63,7 @@ void cli_warn_of_secure_exec(struct cli *cli, const char *program)
 		return;
 	privilege = privilege_of(path, &file);
 	if (privilege)
-		cli_fail(
+		cli_note(
 			cli,
 			"%s %s, so it ignores LD_PRELOAD and will not use xroce; run a plain copy (xroce needs no privilege), put \"rdmactl run\" after it if it starts the program, or install xroce-default",
 			path, privilege);

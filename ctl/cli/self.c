@@ -21,14 +21,6 @@ bool cli_is_capable(unsigned int capability)
 	return sets[CAP_TO_INDEX(capability)].effective & CAP_TO_MASK(capability);
 }
 
-uint64_t cli_clock_ns(clockid_t clock)
-{
-	struct timespec now;
-
-	clock_gettime(clock, &now);
-	return now.tv_sec * XR_SEC + now.tv_nsec;
-}
-
 void *cli_grow(void *array, size_t count, size_t size)
 {
 	if (count & (count - 1))

@@ -6,6 +6,7 @@
 
 #include "ctl/cli/dump.h"
 #include "ctl/cli/top.h"
+#include "engine/process/clock.h"
 
 /* The counters that make up each measure of a device or a process. */
 static const char *const patterns[TOP_MEASURES] = {
@@ -85,7 +86,7 @@ static int add_device(struct cli *cli, const struct xr_link_info *link, void *sn
 
 int top_take(struct cli *cli, const char *name, struct top_snapshot *snapshot)
 {
-	snapshot->time_ns = cli_clock_ns(CLOCK_MONOTONIC);
+	snapshot->time_ns = xr_clock_read(CLOCK_MONOTONIC);
 	return cli_each_link(cli, name, add_device, snapshot);
 }
 

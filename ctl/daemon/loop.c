@@ -3,18 +3,15 @@
 
 #include <stdarg.h>
 #include <stdio.h>
-#include <time.h>
 
+#include "engine/process/clock.h"
 #include "xroce/base.h"
 
 sd_event *xr_loop;
 
 uint64_t xr_loop_now(void)
 {
-	struct timespec now;
-
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	return now.tv_sec * XR_SEC + now.tv_nsec;
+	return xr_clock_read(CLOCK_MONOTONIC);
 }
 
 int xr_timer_create(sd_event_source **timer, sd_event_time_handler_t expired, void *data)

@@ -13,6 +13,7 @@
 
 #include "engine/client/control.h"
 #include "engine/client/trust.h"
+#include "engine/process/clock.h"
 #include "xroce/ctl_admin.h"
 
 /* Above the slowest honest answer, which is a neighbour that never replies. */
@@ -33,10 +34,7 @@ static _Atomic __u32 last_inode;
 
 static long long now_ms(void)
 {
-	struct timespec now;
-
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	return now.tv_sec * 1000LL + now.tv_nsec / 1000000;
+	return (long long)(xr_clock_read(CLOCK_MONOTONIC) / XR_MSEC);
 }
 
 static int explain(struct xr_ctl *ctl, int err, const char *sentence)

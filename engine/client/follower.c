@@ -10,6 +10,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "engine/process/clock.h"
 #include "engine/process/descriptor.h"
 #include "engine/process/spawn.h"
 
@@ -94,12 +95,8 @@ static bool read_events(struct xr_follower *follower)
 
 static void pause_for(struct xr_follower *follower, unsigned int ms)
 {
-	struct timespec until;
+	const struct timespec until = xr_timespec(xr_clock_read(CLOCK_MONOTONIC) + ms * XR_MSEC);
 
-	clock_gettime(CLOCK_MONOTONIC, &until);
-	until.tv_nsec += (long)(ms * XR_MSEC);
-	until.tv_sec += until.tv_nsec / (long)XR_SEC;
-	until.tv_nsec %= (long)XR_SEC;
 	pthread_cond_clockwait(&follower->stop, &follower->lock, CLOCK_MONOTONIC, &until);
 }
 

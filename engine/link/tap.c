@@ -48,7 +48,7 @@ void xr_tap_empty(struct xr_tap *tap)
 static bool lock(struct xr_tap *tap, uint64_t now)
 {
 	const uint64_t limit = now + (tap->stuck ? 0 : PATIENCE_NS);
-	const struct timespec until = { (time_t)(limit / XR_SEC), (long)(limit % XR_SEC) };
+	const struct timespec until = xr_timespec(limit);
 	int err = pthread_mutex_clocklock(&tap->head->lock, CLOCK_MONOTONIC, &until);
 
 	if (err == EOWNERDEAD)

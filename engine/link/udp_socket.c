@@ -58,7 +58,7 @@ static int set_option(int fd, int level, int name, int value)
 
 static int prepare(int fd, bool ipv6)
 {
-	/* Nothing is ever read, and members on this host get their multicast through the token. */
+	/* Nothing is ever read, and members on this host get their multicast by the local route. */
 	if (set_option(fd, SOL_SOCKET, SO_RCVBUF, 0) ||
 	    set_option(fd, SOL_SOCKET, SO_SNDBUF, SEND_BUFFER))
 		return -1;

@@ -20,8 +20,6 @@
  */
 #define WARY_NS (30 * XR_MSEC)
 
-#define SPIN_BACKOFF_MAX 256
-
 static bool is_wary(const struct xr_machine *machine)
 {
 	return machine->now < machine->wary_until;
@@ -177,19 +175,4 @@ bool xr_machine_may_renew(const struct xr_machine *machine, uint64_t now)
 bool xr_machine_expects_poll(const struct xr_machine *machine)
 {
 	return machine->state == XR_MACHINE_POLLING && !is_wary(machine);
-}
-
-bool xr_spinner_tries(struct xr_spinner *spinner)
-{
-	if (!spinner->skips)
-		return true;
-	spinner->skips--;
-	return false;
-}
-
-void xr_spinner_learn(struct xr_spinner *spinner, bool paid)
-{
-	spinner->skips = paid ? 0 : spinner->backoff;
-	spinner->backoff =
-		paid ? spinner->backoff / 2 : MIN(2 * spinner->backoff + 1, SPIN_BACKOFF_MAX);
 }

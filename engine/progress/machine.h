@@ -48,16 +48,6 @@ enum xr_machine_event {
 	XR_MACHINE_SLEEP,
 };
 
-/* Exponential backoff for spinning: each spin that finds no frame skips more of the next ones. */
-struct xr_spinner {
-	uint16_t skips; /* waits that are still to go without a spin */
-	uint16_t backoff;
-};
-
-/* Ask whether to spin in this wait. After a spin, report in paid whether a frame arrived. */
-bool xr_spinner_tries(struct xr_spinner *spinner);
-void xr_spinner_learn(struct xr_spinner *spinner, bool paid);
-
 struct xr_machine {
 	enum xr_machine_state state;
 	uint64_t now;	     /* of the latest event */

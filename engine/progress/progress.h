@@ -7,6 +7,7 @@
 #define XR_PROGRESS_PROGRESS_H
 
 #include "engine/progress/machine.h"
+#include "engine/progress/spinner.h"
 #include "engine/progress/stack.h"
 #include "engine/progress/system.h"
 

@@ -10,12 +10,8 @@
 #include <sys/timerfd.h>
 #include <unistd.h>
 
+#include "engine/process/clock.h"
 #include "xroce/base.h"
-
-static struct timespec to_timespec(uint64_t ns)
-{
-	return (struct timespec){ (time_t)(ns / XR_SEC), (long)(ns % XR_SEC) };
-}
 
 static int watch(struct xr_system *system, int op, struct xr_descriptor *file, uint32_t events)
 {
@@ -67,7 +63,7 @@ void xr_system_unlock(struct xr_system *system)
 /* A time of 0 would stop the timer. */
 void xr_system_set_timer(struct xr_system *system, uint64_t when)
 {
-	const struct itimerspec spec = { .it_value = to_timespec(MAX(when, 1)) };
+	const struct itimerspec spec = { .it_value = xr_timespec(MAX(when, 1)) };
 
 	timerfd_settime(xr_descriptor_use(&system->timer), TFD_TIMER_ABSTIME, &spec, NULL);
 }
@@ -88,7 +84,7 @@ bool xr_system_sleep(struct xr_system *system)
 void xr_system_nap(struct xr_system *system, int fd, uint64_t timeout_ns)
 {
 	struct pollfd polled[] = { { READ_ONCE(system->links->fd), POLLIN }, { fd, POLLIN } };
-	struct timespec timeout = to_timespec(timeout_ns);
+	struct timespec timeout = xr_timespec(timeout_ns);
 
 	syscall(SYS_ppoll, polled, ARRAY_SIZE(polled), &timeout, NULL, 0);
 }

@@ -125,4 +125,10 @@ static inline void xr_packet_write_ack(struct xr_bth *bth, uint32_t qpn, uint32_
 	xr_put_be32(bth + 1, (uint32_t)syndrome << 24 | (msn & XR_24BIT_MASK));
 }
 
+/* A request, or a piece of one. */
+static inline bool xr_packet_is_of_request(const struct xr_packet *pkt)
+{
+	return pkt->flags & XR_PKT_REQUEST || pkt->bth->opcode == XR_OP_REQUEST_PIECE;
+}
+
 #endif

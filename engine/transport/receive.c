@@ -46,8 +46,7 @@ static void receive_connected(struct xr_qp *qp, const struct xr_envelope *env,
 	} else if (unlikely(!xr_qp_can_receive(qp) || qp->chores & XR_CHORE_FAIL)) {
 		xr_qp_count_drop(qp, &counters->drop_qp_state);
 		/* The NAK that failed the QP may be lost, and the requester needs its status. */
-		if ((pkt->flags & XR_PKT_REQUEST || pkt->bth->opcode == XR_OP_REQUEST_PIECE) &&
-		    xr_syndrome_is_fatal(qp->resp.refused))
+		if (xr_packet_is_of_request(pkt) && xr_syndrome_is_fatal(qp->resp.refused))
 			xr_ack_owe(qp, qp->resp.refused);
 	} else {
 		/* A peer that uses the extensions keeps to a window that the ring holds. */

@@ -6,7 +6,7 @@ LIBRDMACM := $(O)/lib/xroce/librdmacm.so.1
 LIBRDMACM_FLAGS := -shared -Wl,-soname,librdmacm.so.1 -Wl,-z,nodelete -Wl,-rpath,'$$ORIGIN' \
 	-Wl,-Bsymbolic-functions -Wl,--version-script=shim/rdmacm/librdmacm.map
 
-$(LIBRDMACM): $(call objects,shim/rdmacm shim/rsocket) $(O)/obj/engine/progress/machine.o $(CLIENT) \
+$(LIBRDMACM): $(call objects,shim/rdmacm shim/rsocket) $(CLIENT) \
 		$(O)/lib/xroce/libibverbs.so.1 shim/rdmacm/librdmacm.map
 	$(call link,$(LIBRDMACM_FLAGS) $(O)/lib/xroce/libibverbs.so.1)
 

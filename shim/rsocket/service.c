@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <sys/timerfd.h>
 
+#include "engine/process/clock.h"
 #include "engine/process/slow_lock.h"
 #include "engine/process/spawn.h"
 
@@ -71,7 +72,7 @@ static int set_timer(struct service *service, uint64_t when)
 	struct itimerspec spec = {};
 
 	if (when != XR_NEVER)
-		spec.it_value = (struct timespec){ when / XR_SEC, when % XR_SEC };
+		spec.it_value = xr_timespec(when);
 	service->timer_at = when;
 	return timerfd_settime(xr_descriptor_fd(&service->timer), TFD_TIMER_ABSTIME, &spec, NULL);
 }

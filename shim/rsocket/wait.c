@@ -9,7 +9,8 @@
 #include <stdlib.h>
 #include <sys/eventfd.h>
 
-#include "engine/progress/machine.h"
+#include "engine/process/clock.h"
+#include "engine/progress/spinner.h"
 
 /* Longer than a round trip to a peer that sleeps, so that two sleepers find back to spinning. */
 #define SPIN_NS (100 * XR_USEC)
@@ -149,7 +150,7 @@ static uint64_t sleep_ns(const struct wait *wait)
 static int poll_kernel(struct wait *wait, bool to_sleep)
 {
 	const uint64_t left = to_sleep ? sleep_ns(wait) : 0;
-	const struct timespec timeout = { left / XR_SEC, left % XR_SEC };
+	const struct timespec timeout = xr_timespec(left);
 	eventfd_t rings;
 
 	if (to_sleep)

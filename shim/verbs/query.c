@@ -3,6 +3,7 @@
 #include <limits.h>
 #include <unistd.h>
 
+#include "engine/process/clock.h"
 #include "shim/verbs/flow.h"
 #include "shim/verbs/mcast.h"
 #include "shim/verbs/private.h"
@@ -105,8 +106,7 @@ static int query_rt_values(struct ibv_context *context, struct ibv_values_ex *va
 	if (values->comp_mask & ~IBV_VALUES_MASK_RAW_CLOCK)
 		return xr_as_errno(-EINVAL);
 	if (values->comp_mask)
-		values->raw_clock =
-			(struct timespec){ (time_t)(now / XR_SEC), (long)(now % XR_SEC) };
+		values->raw_clock = xr_timespec(now);
 	return 0;
 }
 

@@ -13,6 +13,7 @@
 
 #include "ctl/cli/cli.h"
 #include "ctl/cli/doctor/probe.h"
+#include "engine/process/clock.h"
 
 /* Send what is asked, whatever the kernel believes of the path, and never in fragments. */
 static int forbid_fragments(const struct echo *echo)
@@ -80,7 +81,7 @@ static bool send_request(struct echo *echo, unsigned int size)
 
 uint64_t echo_exchange(struct echo *echo, unsigned int size, uint64_t timeout_ns)
 {
-	uint64_t start = cli_clock_ns(CLOCK_MONOTONIC), waited = 0;
+	uint64_t start = xr_clock_read(CLOCK_MONOTONIC), waited = 0;
 	struct pollfd watch = { echo->fd, POLLIN };
 
 	if (!send_request(echo, size))
@@ -90,7 +91,7 @@ uint64_t echo_exchange(struct echo *echo, unsigned int size, uint64_t timeout_ns
 		uint8_t packet[128] = {};
 		ssize_t len = recv(echo->fd, packet, sizeof(packet), MSG_DONTWAIT);
 
-		waited = cli_clock_ns(CLOCK_MONOTONIC) - start;
+		waited = xr_clock_read(CLOCK_MONOTONIC) - start;
 		if (is_reply(echo, packet, len))
 			return waited;
 		if (len < 0 && errno != EAGAIN)

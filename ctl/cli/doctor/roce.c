@@ -9,6 +9,7 @@
 
 #include "ctl/cli/cli.h"
 #include "ctl/cli/doctor/probe.h"
+#include "engine/process/clock.h"
 
 #define DISCARD_PORT 9
 #define RESOLVE_MS 5000
@@ -34,12 +35,12 @@ static void exchange(void *library, struct rdma_cm_id *id, union probe_address *
 	snprintf(result->device, sizeof(result->device), "%s", id->verbs->device->name);
 
 	/* A refusal has the peer's reason as its status, and silence a negative errno. */
-	start = cli_clock_ns(CLOCK_MONOTONIC);
+	start = xr_clock_read(CLOCK_MONOTONIC);
 	if (!CALL(library, rdma_connect, id, &request) || (id->event && id->event->status > 0))
 		result->outcome = ROCE_ANSWERED;
 	else
 		result->outcome = ROCE_SILENT;
-	result->round_trip_ns = cli_clock_ns(CLOCK_MONOTONIC) - start;
+	result->round_trip_ns = xr_clock_read(CLOCK_MONOTONIC) - start;
 }
 
 static struct roce_result probe_once(void *library, union probe_address *service)

@@ -14,11 +14,11 @@
 #include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
-#include <time.h>
 #include <unistd.h>
 
 #include "ctl/daemon/rpc/session.h"
 #include "ctl/net/netns.h"
+#include "engine/process/clock.h"
 
 #ifndef SO_PEERPIDFD
 #define SO_PEERPIDFD 77
@@ -108,11 +108,7 @@ static char *read_proc(const struct xr_proc_view *view, const char *name)
 /* In the unit of a process's start time. */
 static uint64_t ticks_since_boot(void)
 {
-	const uint64_t rate = sysconf(_SC_CLK_TCK);
-	struct timespec now;
-
-	clock_gettime(CLOCK_BOOTTIME, &now);
-	return now.tv_sec * rate + now.tv_nsec * rate / XR_SEC;
+	return xr_clock_read(CLOCK_BOOTTIME) / (XR_SEC / sysconf(_SC_CLK_TCK));
 }
 
 int xr_privilege_identify(struct xr_session *session)

@@ -14,6 +14,7 @@
 #include "ctl/daemon/rpc/service.h"
 #include "ctl/daemon/rpc/session.h"
 #include "ctl/daemon/watch/watch.h"
+#include "engine/process/clock.h"
 
 struct monitor {
 	struct xr_session *session; /* NULL if the connection is not a monitor */
@@ -30,12 +31,10 @@ static struct xr_service monitor_service;
 struct xr_notice xr_notice_of(const char *device, enum xr_topic topic, __u32 change)
 {
 	struct xr_notice notice;
-	struct timespec now;
 
 	/* Padding too, since it leaves the daemon. */
 	memset(&notice, 0, sizeof(notice));
-	clock_gettime(CLOCK_REALTIME, &now);
-	notice.time_ns = now.tv_sec * XR_SEC + now.tv_nsec;
+	notice.time_ns = xr_clock_read(CLOCK_REALTIME);
 	notice.topic = topic;
 	notice.change = change;
 	snprintf(notice.device, sizeof(notice.device), "%s", device);

@@ -128,7 +128,7 @@ static bool choose_answer(struct xr_answer *answer, const struct xr_packet *pkt,
 
 static bool is_rc_request(const struct xr_packet *pkt)
 {
-	return (pkt->flags & XR_PKT_REQUEST || pkt->bth->opcode == XR_OP_REQUEST_PIECE) &&
+	return xr_packet_is_of_request(pkt) &&
 	       ((pkt->bth->opcode & XR_OP_SERVICE_MASK) == XR_OP_RC ||
 		pkt->flags & XR_PKT_EXTENSION);
 }

@@ -5,6 +5,7 @@
 
 #include "ctl/net/netns.h"
 #include "ctl/net/nic.h"
+#include "ctl/net/quote.h"
 
 int cli_netdevs_open(void)
 {
@@ -31,7 +32,7 @@ bool cli_way_to_native(const struct xr_link_info *link, char commands[CLI_COMMAN
 	/* The driver may still refuse after the steps, and the device must then fall back to tc. */
 	snprintf(commands, CLI_COMMANDS_MAX,
 		 "rdmactl link del %s && %srdmactl link add %s netdev %s%s%s%s%s", device->name,
-		 link->choice.steps, device->name, device->netdev,
+		 link->choice.steps, device->name, xr_quote(device->netdev).text,
 		 *link->choice.steps ? "" : " xdp native",
 		 link->options & XR_LINK_EXTENSIONS ? "" : " extensions off",
 		 link->options & XR_LINK_HASH_ALL_SLAVES ? " hash all-slaves" : "",

@@ -8,6 +8,7 @@
 #include <stdio.h>
 
 #include "ctl/net/netns.h"
+#include "ctl/net/quote.h"
 #include "loader/ethtool.h"
 
 /* What the kernel does not tell, or not before Linux 6.3. From the drivers' source in 6.12. */
@@ -71,21 +72,23 @@ void xr_nic_steps_to_native(const struct xr_netdev *nic, char *steps, size_t siz
 	const int fd = xr_netns.ioctl_fd;
 	const struct ethtool_channels queues = xr_ethtool_channels(fd, nic->name);
 	const struct driver driver = driver_of(nic);
+	const struct xr_quoted name = xr_quote(nic->name);
 
 	if (nic->mtu > ETH_DATA_LEN)
 		append(steps, size, "ip link set dev %s mtu %d && ",
-		       nic->master ? xr_netdev_name(nic->master) : nic->name, ETH_DATA_LEN);
+		       xr_quote(nic->master ? xr_netdev_name(nic->master) : nic->name).text,
+		       ETH_DATA_LEN);
 	if (xr_ethtool_offloads(fd, nic->name) & ETH_FLAG_LRO)
-		append(steps, size, "ethtool -K %s lro off && ", nic->name);
+		append(steps, size, "ethtool -K %s lro off && ", name.text);
 	if (driver.shuns_gro_hw && xr_ethtool_feature_is_on(fd, nic->name, "rx-gro-hw"))
-		append(steps, size, "ethtool -K %s rx-gro-hw off && ", nic->name);
+		append(steps, size, "ethtool -K %s rx-gro-hw off && ", name.text);
 	if (!driver.halves_queues)
 		return;
 	if (queues.max_combined > 1 && 2 * queues.combined_count > queues.max_combined)
-		append(steps, size, "ethtool -L %s combined %u && ", nic->name,
+		append(steps, size, "ethtool -L %s combined %u && ", name.text,
 		       queues.max_combined / 2);
 	else if (queues.max_tx > 1 && 2 * queues.tx_count > queues.max_tx)
-		append(steps, size, "ethtool -L %s rx %u tx %u && ", nic->name, queues.max_tx / 2,
+		append(steps, size, "ethtool -L %s rx %u tx %u && ", name.text, queues.max_tx / 2,
 		       queues.max_tx / 2);
 }
 

@@ -12,6 +12,7 @@
 #include "ctl/net/netdev.h"
 #include "ctl/net/netns.h"
 #include "ctl/net/nic.h"
+#include "ctl/net/quote.h"
 #include "loader/ethtool.h"
 
 #define PATH_MTU_MIN 256
@@ -27,7 +28,8 @@ static void check_state(struct doctor *doctor, const struct xr_link_info *link)
 		return;
 	}
 	doctor_find(doctor, DOCTOR_BROKEN, "%s is down, or has no carrier", netdev);
-	doctor_fix(doctor, "ip link set dev %s up, and check its cable or its slaves", netdev);
+	doctor_fix(doctor, "ip link set dev %s up, and check its cable or its slaves",
+		   xr_quote(netdev).text);
 }
 
 static void check_xdp(struct doctor *doctor, const struct xr_link_info *link)
@@ -43,7 +45,7 @@ static void check_xdp(struct doctor *doctor, const struct xr_link_info *link)
 		doctor_fix(
 			doctor,
 			"delete the link, then \"rdmactl link add %s netdev %s\" chooses a better hook",
-			name, link->device.netdev);
+			name, xr_quote(link->device.netdev).text);
 	} else if (link->xdp_mode == XR_XDP_TC && *link->choice.steps) {
 		char commands[CLI_COMMANDS_MAX];
 
@@ -60,7 +62,7 @@ static void check_xdp(struct doctor *doctor, const struct xr_link_info *link)
 		doctor_fix(
 			doctor,
 			"delete the link, then \"rdmactl link add %s netdev %s\" takes native XDP or says why not",
-			name, link->device.netdev);
+			name, xr_quote(link->device.netdev).text);
 	} else {
 		doctor_find(doctor, DOCTOR_OK, "%s", mode);
 	}
@@ -105,12 +107,12 @@ static void check_offloads(struct doctor *doctor, const struct xr_link_info *lin
 
 	if (strips) {
 		doctor_find(doctor, DOCTOR_ADVICE, "rxvlan is on, which hides VLAN tags from XDP");
-		doctor_fix(doctor, "ethtool -K %s rxvlan off", netdev);
+		doctor_fix(doctor, "ethtool -K %s rxvlan off", xr_quote(netdev).text);
 	}
 	if (slow_batches) {
 		doctor_find(doctor, DOCTOR_ADVICE,
 			    "transmit checksumming is off, which slows or prevents GSO batches");
-		doctor_fix(doctor, "ethtool -K %s tx on", netdev);
+		doctor_fix(doctor, "ethtool -K %s tx on", xr_quote(netdev).text);
 	}
 	if (!strips && !slow_batches)
 		doctor_find(doctor, DOCTOR_OK, "none is in the way");
@@ -135,7 +137,7 @@ static void check_nic(struct doctor *doctor, const struct xr_netdev *nic)
 		"%s has interrupt moderation (%srx-usecs %u), which adds to latency and saves CPU time",
 		nic->name, moderation.use_adaptive_rx_coalesce ? "adaptive, " : "",
 		moderation.rx_coalesce_usecs);
-	doctor_fix(doctor, "ethtool -C %s %srx-usecs 0", nic->name,
+	doctor_fix(doctor, "ethtool -C %s %srx-usecs 0", xr_quote(nic->name).text,
 		   moderation.use_adaptive_rx_coalesce ? "adaptive-rx off " : "");
 }
 
@@ -154,7 +156,7 @@ static void check_mtu(struct doctor *doctor, const struct xr_link_info *link)
 	if (path_mtu < PATH_MTU_MIN) {
 		doctor_find(doctor, DOCTOR_BROKEN, "%u is too small: RoCE needs %d",
 			    device->link_mtu, PATH_MTU_MIN + XR_MTU_OVERHEAD);
-		doctor_fix(doctor, "ip link set dev %s mtu 1500", device->netdev);
+		doctor_fix(doctor, "ip link set dev %s mtu 1500", xr_quote(device->netdev).text);
 	} else if (path_mtu < PATH_MTU_MAX) {
 		doctor_find(doctor, DOCTOR_ADVICE,
 			    "%u gives a path MTU of %u; bulk transfers are faster at %d",
@@ -162,7 +164,7 @@ static void check_mtu(struct doctor *doctor, const struct xr_link_info *link)
 		doctor_fix(
 			doctor,
 			"if every switch and peer takes jumbo frames: ip link set dev %s mtu 9000%s",
-			device->netdev,
+			xr_quote(device->netdev).text,
 			link->xdp_mode == XR_XDP_NATIVE ?
 				", between \"rdmactl link del\" and \"rdmactl link add\"" :
 				"");
@@ -194,7 +196,8 @@ static void check_addresses(struct doctor *doctor, const struct xr_link_info *li
 		first++;
 	if (!device->gid_count) {
 		doctor_find(doctor, DOCTOR_BROKEN, "there is none, and so no GID");
-		doctor_fix(doctor, "ip address add ADDRESS/LENGTH dev %s", device->netdev);
+		doctor_fix(doctor, "ip address add ADDRESS/LENGTH dev %s",
+			   xr_quote(device->netdev).text);
 	} else if (first) {
 		doctor_find(doctor, DOCTOR_ADVICE,
 			    "GID 0, which most programs use by default, is empty");
@@ -223,7 +226,7 @@ static void check_vlan(struct doctor *doctor, const struct xr_netdev *vlan)
 		doctor_fix(
 			doctor,
 			"ip link set dev %s type vlan egress-qos-map 0:0 1:1 2:2 3:3 4:4 5:5 6:6 7:7",
-			vlan->name);
+			xr_quote(vlan->name).text);
 		return;
 	}
 	doctor_find(doctor, DOCTOR_OK, "%s sends each SL as that priority", vlan->name);
@@ -284,7 +287,8 @@ static void check_devices(struct doctor *doctor)
 		doctor->broken++;
 	} else if (findings == doctor->cli->print.rows) {
 		doctor_find(doctor, DOCTOR_BROKEN, "there is none");
-		doctor_fix(doctor, "as root: rdmactl link add xroce0 netdev %s", likely_netdev());
+		doctor_fix(doctor, "as root: rdmactl link add xroce0 netdev %s",
+			   xr_quote(likely_netdev()).text);
 	}
 }
 

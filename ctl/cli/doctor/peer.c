@@ -9,6 +9,7 @@
 #include "ctl/cli/doctor/doctor.h"
 #include "ctl/cli/doctor/probe.h"
 #include "ctl/net/address.h"
+#include "ctl/net/quote.h"
 
 #define SMALL_PACKET 64
 #define TIMED_ECHOES 5
@@ -119,7 +120,7 @@ static void judge_size(struct doctor *doctor, struct path *path)
 		size, device->netdev, most, path->roce.path_mtu);
 	doctor_fix(doctor,
 		   "raise the MTU of the peer and all between, or: ip link set dev %s mtu %u",
-		   device->netdev, size);
+		   xr_quote(device->netdev).text, size);
 }
 
 static void measure(struct doctor *doctor, struct path *path, const union probe_address *peer)

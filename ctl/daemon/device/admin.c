@@ -17,6 +17,7 @@
 #include "ctl/daemon/rpc/service.h"
 #include "ctl/daemon/rpc/session.h"
 #include "ctl/net/address.h"
+#include "ctl/net/quote.h"
 #include "loader/program.h"
 
 #define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-."
@@ -101,11 +102,11 @@ static int check_addresses(struct xr_request *request, const struct xr_netdev *n
 	if (netdev->loopback)
 		return xr_refuse(request, -EADDRNOTAVAIL,
 				 "%s has no IP address; bring it up with \"ip link set %s up\"",
-				 netdev->name, netdev->name);
+				 netdev->name, xr_quote(netdev->name).text);
 	return xr_refuse(
 		request, -EADDRNOTAVAIL,
 		"%s has no IP address (a link-local one is not enough); add one with \"ip address add ADDRESS/LENGTH dev %s\"",
-		netdev->name, netdev->name);
+		netdev->name, xr_quote(netdev->name).text);
 }
 
 static int check_program(struct xr_request *request, const struct xr_netdev *netdev)
@@ -124,7 +125,8 @@ static int check_program(struct xr_request *request, const struct xr_netdev *net
 	return xr_refuse(
 		request, -EBUSY,
 		"%s already has the XDP program \"%s\" (id %u, loaded by uid %u); stop its owner, or run \"ip link set dev %s %s off\"",
-		netdev->name, program.name, netdev->xdp_prog_id, program.uid, netdev->name,
+		netdev->name, program.name, netdev->xdp_prog_id, program.uid,
+		xr_quote(netdev->name).text,
 		netdev->xdp_mode == XR_XDP_GENERIC ? "xdpgeneric" : "xdp");
 }
 

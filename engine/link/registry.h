@@ -43,7 +43,8 @@ struct xr_source {
 	struct xr_gauge *gauge;
 	const uint32_t *held; /* the producer's word, while the gauge does not watch it */
 	bool busy_polls;      /* a read of its socket runs the NIC's queue at once */
-	bool backlogged;      /* as of the last xr_source_weigh() */
+	uint32_t waiting;     /* as of the last xr_source_weigh() */
+	bool backlogged;      /* likewise */
 };
 
 struct xr_registry {
@@ -80,14 +81,17 @@ static inline void xr_source_consumed(struct xr_source *source, uint32_t consume
 }
 
 /*
- * Note whether over a quarter of a ring waits. The rest must hold what a sender at line rate sends
- * before CNPs have slowed it. size is in the unit of the producer's word.
+ * Note whether over a sixth of a ring waits, and no less than last time. The rest of the ring must
+ * hold what a sender at 100 Gb/s sends before CNPs have slowed it. CNPs that went on while the
+ * backlog drains would slow it far below our rate. size is in the unit of the producer's word.
  */
 static inline void xr_source_weigh(struct xr_source *source, uint32_t size)
 {
 	const struct xr_gauge *gauge = source->gauge;
+	const uint32_t waiting = READ_ONCE(*gauge->produced) - gauge->consumed;
 
-	source->backlogged = READ_ONCE(*gauge->produced) - gauge->consumed > size / 4;
+	source->backlogged = waiting > size / 6 && waiting >= source->waiting;
+	source->waiting = waiting;
 }
 
 /* No more frames are to be taken from the source. */

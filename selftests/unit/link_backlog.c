@@ -181,7 +181,7 @@ static unsigned int run(double line, bool takes_marks, uint64_t *cnps)
 
 static void cnps_slow_a_sender_at_line_rate_before_the_ring_overflows(void **state)
 {
-	static const double lines[] = { 10, 25, 50 };
+	static const double lines[] = { 10, 25, 50, 100 };
 	uint64_t cnps;
 
 	for (size_t i = 0; i < ARRAY_SIZE(lines); i++) {
@@ -189,7 +189,7 @@ static void cnps_slow_a_sender_at_line_rate_before_the_ring_overflows(void **sta
 
 		assert_int_equal(sender.lost, 0);
 		assert_true(cnps);
-		assert_in_range(percent, 50, 100);
+		assert_in_range(percent, 90, 100);
 	}
 }
 

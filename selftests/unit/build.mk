@@ -5,3 +5,5 @@ $(O)/selftests/unit/link_local $(O)/selftests/unit/link_udp: $(RIG)
 # A file stands in for the kernel's ring, and epoll takes no file.
 $(O)/selftests/unit/link_backlog: $(RIG)
 $(O)/selftests/unit/link_backlog: private override LDFLAGS += -Wl,--wrap=epoll_ctl
+
+$(O)/selftests/unit/choice: private override LDFLAGS += -Wl,--wrap=ioctl

@@ -8,15 +8,6 @@ setup() {
 	topology_pair
 }
 
-tcp_bytes() {
-	ss -N "$(netns a)" -Htin sport = :5201 |
-		awk -F bytes_received: '{ sum += $2 } END { printf "%.0f\n", sum }'
-}
-
-tcp_passes() {
-	(($(tcp_bytes) > $1))
-}
-
 assert_tcp_flows() {
 	wait_until 5 tcp_passes $(($(tcp_bytes) + 200000))
 }
@@ -52,7 +43,7 @@ rests() {
 }
 
 @test "ping and TCP go on through link add, traffic by each route, and link del" {
-	needs_tcx
+	needs_linux 6.6 tcx
 	spawn ping4 on b ping -i 0.01 "$A4"
 	spawn ping6 on b ping -i 0.01 "$A6"
 	spawn tcp-server on a iperf3 -s
@@ -75,7 +66,7 @@ rests() {
 @test "the tc hook comes and goes without a qdisc, whose coming and going would stop the netdev" {
 	local before
 
-	needs_tcx
+	needs_linux 6.6 tcx
 	before=$(on a tc qdisc show)
 	devices_add xdp tc
 	assert_equal "$(on a tc qdisc show)" "$before"

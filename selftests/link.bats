@@ -21,9 +21,9 @@ tc_state() {
 	tc_programs a
 }
 
-# filter_add PRIORITY [ingress|egress]: someone else's, which lets no later filter see a frame.
+# filter_add PRIORITY: someone else's, which lets no later filter see a frame.
 filter_add() {
-	on a tc filter add dev eth0 "${2:-ingress}" prio "$1" protocol all bpf \
+	on a tc filter add dev eth0 ingress prio "$1" protocol all bpf \
 		bytecode '1,6 0 0 1' classid :1
 }
 
@@ -51,14 +51,19 @@ peer_is_gone() {
 }
 
 @test "link add says why the hook is not native XDP, and its command makes it so" {
-	run -0 --separate-stderr on a rdmactl link add xroce0 netdev eth0 extensions off
+	local name="e'0;\$x*"
+
+	ip_on a link set eth0 down
+	ip_on a link set eth0 name "$name" up
+	run -0 --separate-stderr on a rdmactl link add xroce0 netdev "$name" extensions off
 	assert_output ''
 	# shellcheck disable=SC2154
-	assert_regex "$stderr" 'xroce0 has the tc hook .* eth0 is a veth'
+	assert_regex "$stderr" 'xroce0 has the tc hook .* is a veth'
 	run -0 on a sh -ec "${stderr##*for native XDP: }"
 	assert_output ''
 	link_is xdp native
 	link_is extensions false
+	link_is netdev "$name"
 }
 
 @test "a device keeps its GUID and its netdev through a new MAC and a new name" {
@@ -124,7 +129,7 @@ peer_is_gone() {
 }
 
 @test "other people's tcx programs stay, and ours comes before them, under each daemon" {
-	needs_tcx
+	needs_linux 6.6 tcx
 	on a "$TCX" add eth0
 	device_add a xdp tc
 	steers
@@ -134,16 +139,6 @@ peer_is_gone() {
 	steers
 	on a rdmactl link del xroce0
 	assert_equal "$(tc_programs a)" stranger
-}
-
-@test "a qdisc that link add has made stays if someone else has come to use it" {
-	! "$TCX" list lo >/dev/null || skip "with tcx, link add makes no qdisc"
-	device_add a xdp tc
-	filter_add 5 egress
-	on a rdmactl link del xroce0
-	run -0 tc_state
-	assert_output --partial 'pref 5 bpf'
-	refute_output --partial xroce
 }
 
 @test "a device goes with its tc program, but XDP gets back the one behind it" {
@@ -284,6 +279,7 @@ peer_is_gone() {
 }
 
 @test "from outside the daemon's PID namespace, root counts only with its capabilities" {
+	needs_linux 6.5 SO_PEERPIDFD
 	daemon_start a unshare --pid --fork --kill-child --mount-proc xroced
 	device_add a
 	run -1 on a setpriv --bounding-set -net_admin rdmactl link del xroce0
@@ -301,6 +297,7 @@ peer_is_gone() {
 }
 
 @test "a daemon whose /proc is another PID namespace's does not take a client for another process" {
+	needs_linux 6.5 SO_PEERPIDFD
 	mkfifo "$WORK/orders"
 	# The client is number 2 in the namespace, which in that /proc is kthreadd.
 	# shellcheck disable=SC2016

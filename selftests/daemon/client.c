@@ -202,10 +202,6 @@ int client_claim(struct client *client)
 				    ARRAY_SIZE(sockets->fds) };
 	int status = xr_ctl_call(&client->ctl, XR_CTL_DIRECT_CLAIM, NULL, &reply);
 
-	if (status == -EOPNOTSUPP && strstr(client->ctl.error, "needs Linux 6.6")) {
-		print_message("# the rig has jumbo frames: %s\n", client->ctl.error);
-		skip();
-	}
 	if (status)
 		return status;
 	assert_int_equal(reply.fd_count, xr_sockets_fd_count(&sockets->info));

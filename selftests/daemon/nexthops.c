@@ -41,7 +41,7 @@ RIG_TEST(a_neighbour_resolves_to_its_mac)
 		assert_int_equal(hops[i].flags, 0);
 		assert_memory_equal(hops[i].dmac, PEER_MAC, 6);
 		assert_memory_equal(hops[i].smac, client->device.mac, 6);
-		assert_int_equal(hops[i].ip_mtu, 9000);
+		assert_int_equal(hops[i].ip_mtu, rig.mtu);
 		assert_int_equal(hops[i].hop_limit, 64);
 		assert_int_equal(hops[i].egress_ifindex, client->device.ifindex);
 	}
@@ -101,7 +101,7 @@ RIG_TEST(a_next_hop_follows_its_route)
 
 	host_run(
 		"ip neighbour add 2001:db8::3 dev eth0 lladdr 02:00:00:00:00:03; ip -4 route replace default via inet6 2001:db8::3");
-	await_hop(client, hop, hop.dmac[5] == 3 && hop.ip_mtu == 9000);
+	await_hop(client, hop, hop.dmac[5] == 3 && hop.ip_mtu == rig.mtu);
 	host_run("ip neighbour show 2001:db8::3 | grep -q PERMANENT; ip route del default");
 	await_hop(client, hop, hop.flags & XR_NEXTHOP_DOWN);
 }

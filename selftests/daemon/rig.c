@@ -14,6 +14,7 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/utsname.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -285,11 +286,11 @@ int rig_setup_bare(void **state)
 void rig_connect(int queues)
 {
 	host_run(
-		"ip link add eth0 up mtu 9000 address 02:00:00:00:00:01 numrxqueues %d numtxqueues %d type veth "
-		"peer name eth0 mtu 9000 address 02:00:00:00:00:02 numrxqueues %d numtxqueues %d netns %s;"
+		"ip link add eth0 up mtu %u address 02:00:00:00:00:01 numrxqueues %d numtxqueues %d type veth "
+		"peer name eth0 mtu %u address 02:00:00:00:00:02 numrxqueues %d numtxqueues %d netns %s;"
 		"ip address add " HOST4 "/24 dev eth0; ip address add " HOST6
 		"/64 dev eth0; ip link set lo up",
-		queues, queues, queues, queues, rig.peer_netns);
+		rig.mtu, queues, queues, rig.mtu, queues, queues, rig.peer_netns);
 	peer_run("ip link set eth0 up; ip address add " PEER4 "/24 dev eth0; ip address add " PEER6
 		 "/64 dev eth0;"
 		 "ip -4 neighbour add " HOST4 " dev eth0 lladdr 02:00:00:00:00:01;"
@@ -335,6 +336,7 @@ static void share_countdown(void)
 int main(int argc, char **argv)
 {
 	char tcx[PATH_MAX], *folder;
+	struct utsname kernel;
 
 	if (geteuid()) {
 		puts("ok # SKIP the daemon's tests need root");
@@ -346,6 +348,8 @@ int main(int argc, char **argv)
 	setenv("TCX", tcx, true);
 	setenv("PATH", "/usr/sbin:/usr/bin:/sbin:/bin", true);
 	rig.patience = (int)strtol(getenv("XROCE_PATIENCE") ?: "1", NULL, 10);
+	uname(&kernel);
+	rig.mtu = strverscmp(kernel.release, "6.6") < 0 ? 3000 : 9000;
 	share_countdown();
 	if (argc > 1)
 		cmocka_set_test_filter(argv[1]);

@@ -34,6 +34,7 @@ extern struct rig {
 	__u32 device;
 	enum xr_xdp_mode hook; /* what link_add() asks for */
 	char peer_netns[32];   /* as a path */
+	unsigned int mtu;      /* 9000, or the most that this kernel's AF_XDP can carry */
 	int patience;	       /* $XROCE_PATIENCE, or 1 */
 	int *countdown;	       /* see scarce.h */
 } rig;

@@ -4,15 +4,16 @@
 #include "xroce/ring.h"
 
 #define IPV6_HEADERS 62
+#define PAYLOAD_MAX ((size_t)rig.mtu - XR_IPV4_UDP_LEN)
 
 RIG_HOOK_TEST(a_frame_reaches_only_the_owner_of_its_qpn)
 {
 	struct client *one = client_start(NOBODY, rig.device), *other = client_start(0, rig.device);
 	__u8 frame[FRAME_MAX];
 
-	peer_send(HOST4, one->qpn + XR_QPN_BLOCK_SIZE - 1, 8972);
-	eventually(by_ring(one, frame) == IPV4_HEADERS + 8972);
-	for (size_t i = sizeof(struct xr_bth); i < 8972; i++)
+	peer_send(HOST4, one->qpn + XR_QPN_BLOCK_SIZE - 1, PAYLOAD_MAX);
+	eventually(by_ring(one, frame) == IPV4_HEADERS + PAYLOAD_MAX);
+	for (size_t i = sizeof(struct xr_bth); i < PAYLOAD_MAX; i++)
 		assert_int_equal(frame[IPV4_HEADERS + i], i % 251);
 
 	peer_send(HOST6, other->qpn, 100);
@@ -166,7 +167,8 @@ RIG_HOOK_TEST(a_bridge_feeds_the_ring_even_of_the_direct_owner)
 {
 	assert_int_equal(link_del("xroce0"), 0);
 	host_run(
-		"ip link add br0 address 02:00:00:00:00:01 mtu 9000 type bridge; ip link set eth0 master br0");
+		"ip link add br0 address 02:00:00:00:00:01 mtu %u type bridge; ip link set eth0 master br0",
+		rig.mtu);
 	receives_on("br0");
 }
 
@@ -189,10 +191,10 @@ RIG_HOOK_TEST(a_device_added_at_a_small_mtu_takes_jumbo_frames_later)
 	client = client_start(0, rig.device);
 	client_go_direct(client);
 
-	host_run("ip link set eth0 mtu 9000");
-	peer_run("ip link set eth0 mtu 9000");
+	host_run("ip link set eth0 mtu %u", rig.mtu);
+	peer_run("ip link set eth0 mtu %u", rig.mtu);
 	client_event(client, XR_EVENT_DEVICE, &client->device, sizeof(client->device));
-	assert_int_equal(client->device.link_mtu, 9000);
-	peer_send(HOST4, client->qpn, 8972);
-	eventually(by_direct_route(client, NULL) == IPV4_HEADERS + 8972);
+	assert_int_equal(client->device.link_mtu, rig.mtu);
+	peer_send(HOST4, client->qpn, PAYLOAD_MAX);
+	eventually(by_direct_route(client, NULL) == IPV4_HEADERS + PAYLOAD_MAX);
 }

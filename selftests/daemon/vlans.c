@@ -90,10 +90,11 @@ RIG_HOOK_TEST(vlans_stay_apart_on_a_bridge_where_xdp_sees_no_tag)
 	struct client *client;
 
 	assert_int_equal(link_del("xroce0"), 0);
-	host_run("ip address flush dev eth0; ip link set eth0 down name port0;"
-		 "ip link add eth0 up address 02:00:00:00:00:01 mtu 9000 type bridge;"
+	host_run("ip address flush dev eth0; ip link set eth0 down; ip link set eth0 name port0;"
+		 "ip link add eth0 up address 02:00:00:00:00:01 mtu %u type bridge;"
 		 "ip link set port0 up master eth0; ip address add " HOST4 "/24 dev eth0;"
-		 "ip address add " HOST6 "/64 dev eth0");
+		 "ip address add " HOST6 "/64 dev eth0",
+		 rig.mtu);
 	if (rig.hook == XR_XDP_NATIVE)
 		rig.hook = XR_XDP_GENERIC;
 	assert_int_equal(link_add("xroce0", "eth0", &rig.device), 0);

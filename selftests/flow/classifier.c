@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* The classifier under BPF_PROG_TEST_RUN, as XDP and as tc, against a linear search. */
+#include <bpf/bpf.h>
 #include <bpf/libbpf.h>
 #include <errno.h>
 #include <linux/bpf.h>
@@ -12,6 +13,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 #include "selftests/flow/stand.h"
@@ -35,6 +37,7 @@ static struct entry {
 } entries[RULES];
 
 static struct model_frame frame;
+static unsigned int longest_frame;
 static struct ring_buffer *rings;
 static unsigned int outcomes[XR_FLOW_TYPES][XR_FLOW_ACTIONS];
 
@@ -67,6 +70,7 @@ static struct model random_model(void)
 		.len = PICK(60, 1514, 4200, MODEL_FRAME_MAX),
 	};
 
+	model.len = MIN(model.len, longest_frame);
 	for (int i = 0; i < MODEL_EXTENSIONS_MAX; i++)
 		model.extensions[i] =
 			PICK(IPPROTO_HOPOPTS, IPPROTO_ROUTING, IPPROTO_DSTOPTS, IPPROTO_AH);
@@ -409,6 +413,18 @@ static int clear(void **state)
 	return 0;
 }
 
+/* Older kernels test a tc program on less than a page. */
+static void load(enum xr_xdp_mode mode)
+{
+	LIBBPF_OPTS(bpf_test_run_opts, run, .data_in = frame.bytes,
+		    .data_size_in = MODEL_FRAME_MAX);
+
+	stand_load(mode);
+	stand_clear();
+	longest_frame = bpf_prog_test_run_opts(stand.hook.prog_fd, &run) ? 3000 : MODEL_FRAME_MAX;
+	printf("# frames of up to %u bytes\n", longest_frame);
+}
+
 #define TEST(name) cmocka_unit_test_setup(name, clear)
 
 int main(void)
@@ -431,8 +447,8 @@ int main(void)
 	stand_open();
 	rings = ring_buffer__new(stand.owners[0].ring, check_record, &stand.owners[0], NULL);
 	ring_buffer__add(rings, stand.owners[1].ring, check_record, &stand.owners[1]);
-	stand_load(XR_XDP_NATIVE);
+	load(XR_XDP_NATIVE);
 	failed = cmocka_run_group_tests(tests, NULL, NULL);
-	stand_load(XR_XDP_TC);
+	load(XR_XDP_TC);
 	return failed + cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -112,3 +112,14 @@ topology_router() {
 	behind_router a 192.0.2 2001:db8 1
 	behind_router b 198.51.100 2001:db8:1 2
 }
+
+# tcp_bytes: what the iperf3 server on a has received.
+tcp_bytes() {
+	ss -N "$(netns a)" -Htin sport = :5201 |
+		awk -F bytes_received: '{ sum += $2 } END { printf "%.0f\n", sum }'
+}
+
+# tcp_passes BYTES: for wait_until.
+tcp_passes() {
+	(($(tcp_bytes) > $1))
+}

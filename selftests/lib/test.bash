@@ -21,16 +21,16 @@ teardown_file() {
 # A test inherits the sandbox that setup_file opened, if it opened one.
 FILE_WORK=${WORK-}
 
+# needs_linux VERSION WHAT: skip on an older kernel.
+needs_linux() {
+	printf '%s\n' "$1" "$(uname -r)" | sort -CV || skip "$2 needs Linux $1"
+}
+
 # needs_sockets jumbo|veth: skip unless this kernel's AF_XDP can carry such frames.
 needs_sockets() {
 	local -A since=([jumbo]=6.6 [veth]=6.3)
 
-	printf '%s\n' "${since[$1]}" "$(uname -r)" | sort -CV ||
-		skip "AF_XDP needs Linux ${since[$1]} for $1 frames"
-}
-
-needs_tcx() {
-	"$TCX" list lo >/dev/null || skip "tcx needs Linux 6.6"
+	needs_linux "${since[$1]}" "AF_XDP for $1 frames"
 }
 
 # assert_number VALUE OPERATOR VALUE: in the shell's arithmetic, as in assert_number "$n" '>=' 10.

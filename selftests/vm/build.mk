@@ -20,7 +20,7 @@ $(VM)/xroced: | $(O)/bin/xroced
 test-vm:
 	$(call install_packages,base demo vm)
 	+$(remake) all $(VM)/guest $(O)/selftests/verbs/traffic $(O)/selftests/mcast/member \
-		$(O)/selftests/flow/rawqp
+		$(O)/selftests/flow/rawqp $(O)/selftests/tcx/tcx
 	selftests/vm/vmrun -f
 	$(if $(filter stock,$(VM_PARTS)),VMRUN_KERNEL=linux-image-amd64 selftests/vm/vmrun -f)
 	+$(remake) -k $(if $(filter links,$(VM_PARTS)),test-vm-links) $(if $(VM_BATS),test-vm-bats)

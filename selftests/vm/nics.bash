@@ -44,7 +44,7 @@ teardown() {
 	local name
 
 	sandbox_logs
-	for name in server client sink rule member; do
+	for name in server client sink source rule member; do
 		stop "$name" KILL
 		rm -f "$WORK/$name.log"
 	done
@@ -55,7 +55,8 @@ teardown() {
 
 # What "link add" may change, and "link del" must give back.
 nic_settings() {
-	on_nic sh -ec 'ethtool -k eth0; tc qdisc show dev eth0 ingress; ip link show eth0 | grep -c xdp || true'
+	on_nic sh -ec "ethtool -k eth0; tc qdisc show dev eth0 ingress; ${TCX@Q} list eth0 || true
+		ip link show eth0 | grep -c xdp || true"
 }
 
 # nic_add HOOK: leaves what "link add" has said in $output.

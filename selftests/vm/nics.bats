@@ -92,9 +92,13 @@ slow_link() {
 	on mid tc -s -j qdisc show dev to-a | jq -e ".[0] | $1" >/dev/null
 }
 
+slow_link_bytes() {
+	on mid tc -s -j qdisc show dev to-a | jq '.[0].bytes'
+}
+
 # Without the extensions every frame goes by AF_XDP. The agent's own NIC is not slowed.
-@test "ping and TCP get through beside a bulk transfer on a slow link" {
-	local command=(ib_write_bw -F -D 600 -u 22)
+@test "ping gets through, and TCP gets its share, beside a bulk transfer on a slow link" {
+	local command=(ib_write_bw -F -D 600 -u 22) link tcp share
 
 	use_nic virtio 1500
 	on_nic ethtool -L eth0 combined 1
@@ -110,8 +114,13 @@ slow_link() {
 	echo "# ${lines[-1]}" >&3
 	spawn sink on a iperf3 -s -1
 	wait_until 10 listening a 5201
-	DEADLINE=20 run -0 on_nic iperf3 -c "$A4" -n 512K -w 64K -f m
-	echo "# ${lines[-2]}" >&3
+	spawn source on_nic iperf3 -c "$A4" -t 600 -w 64K
+	wait_until 20 tcp_passes 50000
+	link=$(slow_link_bytes) tcp=$(tcp_bytes)
+	wait_until 20 tcp_passes $((tcp + 500000))
+	share=$((100 * ($(tcp_bytes) - tcp) / ($(slow_link_bytes) - link)))
+	echo "# TCP has $share% of the link" >&3
+	assert_number "$share" '>=' 15
 	refute exited client
 	nic_counters '.tx_direct > 2000 and (.qp_errors | not)'
 }

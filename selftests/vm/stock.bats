@@ -25,6 +25,23 @@ setup_file() {
 	assert_output --partial CAP_NET_ADMIN
 }
 
+@test "Linux 6.1 has the tc hook as a filter, and link del removes a qdisc that nobody else uses" {
+	use_nic virtio 1500
+	FOUND=$(nic_settings)
+	on_nic rdmactl link add xroce0 netdev eth0 xdp tc
+	assert_regex "$(on_nic tc filter show dev eth0 ingress)" xroce_hook
+	on_nic rdmactl link del xroce0
+	assert_equal "$(nic_settings)" "$FOUND"
+
+	run -0 on_nic sh -ec 'rdmactl link add xroce0 netdev eth0 xdp tc
+		tc filter add dev eth0 egress prio 5 protocol arp u32 match u32 0 0
+		rdmactl link del xroce0
+		tc filter show dev eth0 ingress; tc filter show dev eth0 egress
+		tc qdisc del dev eth0 clsact'
+	assert_output --partial 'pref 5 u32'
+	refute_output --partial xroce_hook
+}
+
 direct_is() {
 	[[ $(on_nic rdmactl -j link show | jq -r '.[0].direct') == "$1" ]]
 }

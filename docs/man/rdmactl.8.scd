@@ -83,7 +83,7 @@ their own processes, objects and connections.
 	has each of the host's addresses that no other device has.
 
 	*xdp* names the hook that steers RoCE frames: XDP in the driver (*native*), a
-	filter at tc ingress (*tc*), or the kernel's *generic* XDP with that filter
+	program at tc ingress (*tc*), or the kernel's *generic* XDP with that program
 	behind it. *auto* is *native* on a NIC, or a bond of NICs, whose driver accepts
 	it, and *tc* on a veth or anything else. It then says why on standard error,
 	with any commands that would allow *native*.
@@ -134,9 +134,7 @@ their own processes, objects and connections.
 # LOOKING INSIDE
 
 *doctor* [_PEER_]
-	Check the kernel, privileges, the daemon and limits, and each device's state,
-	hook, queues, offloads, MTU, addresses and VLAN priority maps. A finding
-	is *ok*, *advice* or *broken*, and the last two come with a fix. The exit
+	Check the host, the daemon and each device. A finding is *ok*, *advice* or *broken*, and the last two come with a fix. The exit
 	status is 1 if anything is broken. Run it as the user who runs the programs.
 
 	With an address, also send that peer's connection manager a request over
@@ -145,8 +143,8 @@ their own processes, objects and connections.
 
 *top* [*link* _NAME_] [*interval* _SECONDS_] [*count* _N_] [*rows* _N_]
 	Show bits sent and received, retransmissions, RNR NAKs and drops each second,
-	by device, process and QP, the busiest first. It ends after *count* reports,
-	or when interrupted. *rows* limits each of the three tables.
+	by device, process and QP, the busiest first. *count* limits the reports, and
+	*rows* each table.
 
 	Devices and processes count bytes from the IP header on, and RNR NAKs in both
 	directions. QPs count payload, and RNR NAKs received. With *-j* the figures
@@ -290,9 +288,7 @@ _/etc/xroce/links.conf_
 
 ```
 rdmactl link add xroce0 netdev eth0
-rdmactl doctor 192.0.2.1
 rdmactl run ib_write_bw 192.0.2.1
-rdmactl capture | tshark -r -
 ```
 
 # SEE ALSO

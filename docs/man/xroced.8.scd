@@ -17,8 +17,8 @@ or tc hooks, keeps the GID tables, gives processes their sockets and QP numbers,
 is the connection manager and the subnet administrator. No data passes through it.
 
 It stays in the foreground, logs to the standard error, and reports readiness as
-*sd_notify*(3) does. It has no configuration: devices are made by *rdmactl*(8), or
-by attaching _lib/xroce/xroce.bpf.o_ to a netdev with *ip-link*(8).
+*sd_notify*(3) does. Devices are made by *rdmactl*(8), or by attaching
+_lib/xroce/xroce.bpf.o_ to a netdev with *ip-link*(8).
 
 Devices and established traffic outlive the daemon, and the next one takes them
 over. So SIGTERM and SIGINT, which end it, remove nothing; *rdmactl link del* does.
@@ -45,9 +45,8 @@ rdmactl -b /etc/xroce/links.conf --keep --force
 ```
 
 as it does again on *systemctl reload xroced*. A line that fails is logged with its
-number, and the others still run. A device, rule or join that is there already is
-kept, and not made twice. One whose line has been removed or changed stays until it
-is deleted.
+number, and the others still run. A device, rule or join whose line has been removed
+or changed stays until it is deleted.
 
 The service cannot start while a daemon that *rdmactl* started is running. End that
 one first; *ss -xlp | grep xroced* gives its pid.

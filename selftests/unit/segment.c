@@ -17,6 +17,7 @@
 #include <sys/ioctl.h>
 #include <sys/param.h>
 #include <sys/uio.h>
+#include <sys/utsname.h>
 #include <unistd.h>
 
 #include <cmocka.h>
@@ -171,14 +172,33 @@ static void open_tap(void)
 	assert_int_equal(bind(sender, (void *)&place, sizeof(place)), 0);
 }
 
-static void segments_are_the_kernels_byte_for_byte(void **state)
+static void compare_shapes(enum shape protocol)
 {
 	open_tap();
 	for (enum shape shape = 0; shape < SHAPES; shape++) {
+		if ((shape & TCP) != protocol)
+			continue;
 		compare(shape, 3000, 1000);
 		compare(shape, 2 * 333 + 1, 333);
 		compare(shape, 64000, 1400);
 	}
+}
+
+static void tcp_segments_are_the_kernels_byte_for_byte(void **state)
+{
+	compare_shapes(TCP);
+}
+
+static void udp_segments_are_the_kernels_byte_for_byte(void **state)
+{
+	struct utsname kernel;
+
+	uname(&kernel);
+	if (strverscmp(kernel.release, "6.2") < 0) {
+		print_message("# a packet socket takes a batch of UDP from Linux 6.2\n");
+		skip();
+	}
+	compare_shapes(0);
 }
 
 static void expect_as_it_is(uint16_t size)
@@ -243,7 +263,8 @@ static void no_bytes_lead_out_of_bounds(void **state)
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		cmocka_unit_test(segments_are_the_kernels_byte_for_byte),
+		cmocka_unit_test(tcp_segments_are_the_kernels_byte_for_byte),
+		cmocka_unit_test(udp_segments_are_the_kernels_byte_for_byte),
 		cmocka_unit_test(what_is_no_batch_comes_once_as_it_is),
 		cmocka_unit_test(a_segment_that_does_not_fit_is_left_out),
 		cmocka_unit_test(no_bytes_lead_out_of_bounds),

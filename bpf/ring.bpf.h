@@ -38,7 +38,7 @@ _Static_assert(offsetof(struct record, frame) == offsetof(struct xr_ring_record,
 _Static_assert(offsetof(struct record, frame) == offsetof(struct xr_capture_record, frame),
 	       "alike");
 
-/* headers is where a UDP or TCP payload starts, or 0 if there is none, and so no segments. */
+/* headers is where a UDP or TCP payload starts, or 0 if there is none, as in a GRE tunnel. */
 static __always_inline struct extent whole_frame(frame_ctx *ctx, const struct arrival *arrival,
 						 __u32 headers)
 {
@@ -49,7 +49,7 @@ static __always_inline struct extent whole_frame(frame_ctx *ctx, const struct ar
 		.flags = arrival->flags,
 	};
 
-	if (arrival->segment_size && headers && headers < whole.to) {
+	if (arrival->segment_size && headers < whole.to) {
 		whole.headers = headers;
 		whole.segment_size = arrival->segment_size;
 		whole.packets = DIV_ROUND_UP(whole.to - headers, arrival->segment_size);

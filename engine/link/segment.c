@@ -14,6 +14,10 @@
 #define VLAN_TAG_LEN 4
 #define TCP_DATA_OFFSET_AT 12
 #define TCP_CWR 0x80
+#define GRE_HAS_CHECKSUM 0x80
+#define GRE_CHECKSUM_AT 4
+/* From the outer IP header's end to the inner one's. Geneve's options can fill most of this. */
+#define TUNNEL_HEADERS_MAX 352
 
 /* A frame's headers need not be aligned. */
 static uint32_t get16(const uint8_t *at)
@@ -32,56 +36,121 @@ static bool is_extension(uint8_t proto)
 	return proto == IPPROTO_HOPOPTS || proto == IPPROTO_ROUTING || proto == IPPROTO_DSTOPTS;
 }
 
-/* Sets network, transport and proto. */
-static bool find_transport(struct xr_segments *segments)
+/* The frame has at least an IPv4 header's length from at on. */
+static struct xr_segment_layer layer_at(const struct xr_segments *segments, uint32_t at, bool ipv4)
 {
 	const uint8_t *frame = segments->frame;
-	const uint32_t len = segments->len;
+	struct xr_segment_layer layer = { .network = at, .ipv4 = ipv4 };
+
+	if (ipv4) {
+		layer.proto = frame[at + offsetof(struct ip, ip_p)];
+		layer.transport = at + MAX((frame[at] & 0xfU) * 4, sizeof(struct ip));
+		return layer;
+	}
+	layer.proto = frame[at + offsetof(struct ip6_hdr, ip6_nxt)];
+	at += sizeof(struct ip6_hdr);
+	while (is_extension(layer.proto) && at + sizeof(struct ip6_ext) <= segments->len) {
+		layer.proto = frame[at];
+		at += (frame[at + 1] + 1) * 8;
+	}
+	layer.transport = at;
+	return layer;
+}
+
+static bool find_outermost(struct xr_segments *segments)
+{
 	uint32_t at = offsetof(struct ether_header, ether_type), type;
 
 	for (;; at += VLAN_TAG_LEN) {
-		if (at + sizeof(uint16_t) + sizeof(struct ip) > len)
+		if (at + sizeof(uint16_t) + sizeof(struct ip) > segments->len)
 			return false;
-		type = get16(frame + at);
+		type = get16(segments->frame + at);
 		if (type != ETH_P_8021Q && type != ETH_P_8021AD)
 			break;
 	}
-	at += sizeof(uint16_t);
-	segments->network = at;
-	segments->ipv4 = type == ETH_P_IP;
-	if (segments->ipv4) {
-		segments->proto = frame[at + offsetof(struct ip, ip_p)];
-		segments->transport = at + (frame[at] & 0xf) * 4;
-		return segments->transport >= at + sizeof(struct ip);
+	segments->inner = layer_at(segments, at + sizeof(uint16_t), type == ETH_P_IP);
+	return type == ETH_P_IP || type == ETH_P_IPV6;
+}
+
+static uint64_t pseudo_header_sum(const struct xr_segment_layer *layer, const uint8_t *frame,
+				  uint32_t frame_len)
+{
+	const uint8_t *ip = frame + layer->network;
+	const uint64_t sum = htonl(layer->proto + frame_len - layer->transport);
+
+	if (layer->ipv4)
+		return xr_checksum_add(sum, ip + offsetof(struct ip, ip_src),
+				       2 * sizeof(struct in_addr));
+	return xr_checksum_add(sum, ip + offsetof(struct ip6_hdr, ip6_src),
+			       2 * sizeof(struct in6_addr));
+}
+
+/* As GSO and GRO leave a batch: the length is that of it all, and the checksum the pseudo-header's.
+ */
+static bool describes_batch(const struct xr_segments *segments,
+			    const struct xr_segment_layer *layer)
+{
+	const uint8_t *frame = segments->frame, *ip = frame + layer->network;
+	const uint32_t check =
+		layer->transport + (layer->proto == IPPROTO_TCP ? offsetof(struct tcphdr, th_sum) :
+								  offsetof(struct udphdr, uh_sum));
+	const uint32_t len = layer->ipv4 ? get16(ip + offsetof(struct ip, ip_len)) :
+					   get16(ip + offsetof(struct ip6_hdr, ip6_plen)) +
+						   sizeof(struct ip6_hdr);
+
+	if (layer->network + len != segments->len || check + sizeof(uint16_t) > segments->len ||
+	    (layer->proto != IPPROTO_TCP && layer->proto != IPPROTO_UDP))
+		return false;
+	return (get16(frame + check) ^ 0xffff) ==
+	       ntohs(xr_checksum(pseudo_header_sum(layer, frame, segments->len), frame, 0));
+}
+
+/*
+ * tc is not told that a batch is a tunnel's, nor where the tunnel's headers end. So look for inner
+ * headers that describe the whole batch, which no payload of one segment could know to do.
+ */
+static void find_tunnel(struct xr_segments *segments)
+{
+	const struct xr_segment_layer outer = segments->inner;
+	const uint32_t end = MIN(outer.transport + TUNNEL_HEADERS_MAX, segments->len);
+
+	for (uint32_t at =
+		     outer.transport + (outer.proto == IPPROTO_UDP ? sizeof(struct udphdr) : 0);
+	     at + sizeof(struct ip6_hdr) <= end; at += sizeof(uint16_t)) {
+		const uint8_t version = segments->frame[at] >> 4;
+		struct xr_segment_layer inner;
+
+		if (version != 4 && version != 6)
+			continue;
+		inner = layer_at(segments, at, version == 4);
+		if (describes_batch(segments, &inner)) {
+			segments->tunnel = outer;
+			segments->inner = inner;
+			return;
+		}
 	}
-	segments->proto = frame[at + offsetof(struct ip6_hdr, ip6_nxt)];
-	at += sizeof(struct ip6_hdr);
-	while (is_extension(segments->proto) && at + sizeof(struct ip6_ext) <= len) {
-		segments->proto = frame[at];
-		at += (frame[at + 1] + 1) * 8;
-	}
-	segments->transport = at;
-	return type == ETH_P_IPV6;
 }
 
 /* 0 unless the frame has whole UDP or TCP headers, and something after them. */
 static uint32_t find_payload(struct xr_segments *segments)
 {
+	const struct xr_segment_layer *inner = &segments->inner;
 	uint32_t header_len = sizeof(struct udphdr);
 
-	if (!find_transport(segments))
+	if (!find_outermost(segments))
 		return 0;
-	if (segments->proto == IPPROTO_TCP) {
-		if (segments->transport + sizeof(struct tcphdr) > segments->len)
+	if (inner->proto != IPPROTO_TCP)
+		find_tunnel(segments);
+	if (inner->proto == IPPROTO_TCP) {
+		if (inner->transport + sizeof(struct tcphdr) > segments->len)
 			return 0;
-		header_len = (segments->frame[segments->transport + TCP_DATA_OFFSET_AT] >> 4) * 4;
+		header_len = (segments->frame[inner->transport + TCP_DATA_OFFSET_AT] >> 4) * 4;
 		if (header_len < sizeof(struct tcphdr))
 			return 0;
-	} else if (segments->proto != IPPROTO_UDP) {
+	} else if (inner->proto != IPPROTO_UDP) {
 		return 0;
 	}
-	return segments->transport + header_len < segments->len ? segments->transport + header_len :
-								  0;
+	return inner->transport + header_len < segments->len ? inner->transport + header_len : 0;
 }
 
 void xr_segments_begin(struct xr_segments *segments, const struct xr_frame_info *info,
@@ -100,21 +169,21 @@ void xr_segments_begin(struct xr_segments *segments, const struct xr_frame_info 
 	segments->at = segments->payload;
 }
 
-/* Returns the sum of the addresses, for the transport's checksum. */
-static uint64_t finish_ip(const struct xr_segments *segments, uint8_t *ip, uint32_t len)
+static void finish_ip(const struct xr_segment_layer *layer, uint32_t index, uint8_t *out,
+		      uint32_t frame_len)
 {
+	uint8_t *ip = out + layer->network;
 	uint8_t *id = ip + offsetof(struct ip, ip_id), *check = ip + offsetof(struct ip, ip_sum);
+	const uint32_t len = frame_len - layer->network;
 
-	if (!segments->ipv4) {
+	if (!layer->ipv4) {
 		put16(ip + offsetof(struct ip6_hdr, ip6_plen), len - sizeof(struct ip6_hdr));
-		return xr_checksum_add(0, ip + offsetof(struct ip6_hdr, ip6_src),
-				       2 * sizeof(struct in6_addr));
+		return;
 	}
 	put16(ip + offsetof(struct ip, ip_len), len);
-	put16(id, get16(id) + segments->index);
+	put16(id, get16(id) + index);
 	put16(check, 0);
-	put16(check, ntohs(xr_checksum(0, ip, segments->transport - segments->network)));
-	return xr_checksum_add(0, ip + offsetof(struct ip, ip_src), 2 * sizeof(struct in_addr));
+	put16(check, ntohs(xr_checksum(0, ip, layer->transport - layer->network)));
 }
 
 /* In UDP, a checksum of 0 means that there is none. */
@@ -143,16 +212,37 @@ static void finish_tcp(const struct xr_segments *segments, uint8_t *tcp, uint32_
 	put16(tcp + offsetof(struct tcphdr, th_sum), ntohs(xr_checksum(pseudo_header, tcp, len)));
 }
 
+/* A tunnel's own checksum is optional. */
+static void finish_tunnel(const struct xr_segments *segments, uint8_t *out, uint32_t len)
+{
+	const struct xr_segment_layer *tunnel = &segments->tunnel;
+	const uint64_t sum = pseudo_header_sum(tunnel, out, len);
+	uint8_t *header = out + tunnel->transport;
+
+	finish_ip(tunnel, segments->index, out, len);
+	len -= tunnel->transport;
+	if (tunnel->proto == IPPROTO_UDP && get16(header + offsetof(struct udphdr, uh_sum))) {
+		finish_udp(header, len, sum);
+	} else if (tunnel->proto == IPPROTO_UDP) {
+		put16(header + offsetof(struct udphdr, uh_ulen), len);
+	} else if (tunnel->proto == IPPROTO_GRE && header[0] & GRE_HAS_CHECKSUM) {
+		put16(header + GRE_CHECKSUM_AT, 0);
+		put16(header + GRE_CHECKSUM_AT, ntohs(xr_checksum(0, header, len)));
+	}
+}
+
 static void finish_headers(const struct xr_segments *segments, uint8_t *out, uint32_t len)
 {
-	uint64_t sum = finish_ip(segments, out + segments->network, len - segments->network);
+	const struct xr_segment_layer *inner = &segments->inner;
+	const uint64_t sum = pseudo_header_sum(inner, out, len);
 
-	len -= segments->transport;
-	sum += htonl(segments->proto + len);
-	if (segments->proto == IPPROTO_UDP)
-		finish_udp(out + segments->transport, len, sum);
+	finish_ip(inner, segments->index, out, len);
+	if (inner->proto == IPPROTO_UDP)
+		finish_udp(out + inner->transport, len - inner->transport, sum);
 	else
-		finish_tcp(segments, out + segments->transport, len, sum);
+		finish_tcp(segments, out + inner->transport, len - inner->transport, sum);
+	if (segments->tunnel.network)
+		finish_tunnel(segments, out, len);
 }
 
 uint32_t xr_segments_next(struct xr_segments *segments, uint8_t *out, uint32_t room)

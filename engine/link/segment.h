@@ -2,7 +2,7 @@
 /*
  * From the frame of a ring's record (xroce/ring.h) to the frames that were on the wire. A batch is
  * cut up as the kernel would: each segment gets its own lengths, IPv4 id, TCP sequence number and
- * flags, and checksums. Nothing in the frame is trusted.
+ * flags, and checksums, also inside a tunnel. Nothing in the frame is trusted.
  */
 #ifndef XR_LINK_SEGMENT_H
 #define XR_LINK_SEGMENT_H
@@ -11,17 +11,24 @@
 
 #include "xroce/ring.h"
 
+/* An IP header and the header that follows it, as offsets in the frame. */
+struct xr_segment_layer {
+	uint32_t network;
+	uint32_t transport;
+	uint8_t proto;
+	bool ipv4;
+};
+
 struct xr_segments {
 	const uint8_t *frame;
 	uint32_t len;
-	uint32_t size;	    /* of a segment's payload */
-	uint32_t network;   /* offsets in the frame: of the IP header, */
-	uint32_t transport; /* of the UDP or TCP header, */
-	uint32_t payload;   /* of the first payload, which is 0 if the frame is no batch, */
-	uint32_t at;	    /* and of the next */
-	uint32_t index;	    /* of the next segment in its batch */
-	uint8_t proto;
-	bool ipv4;
+	uint32_t size; /* of a segment's payload */
+	uint32_t
+		payload; /* the offset of the first payload, which is 0 if the frame is no batch, */
+	uint32_t at;	 /* and of the next */
+	uint32_t index;	 /* of the next segment in its batch */
+	struct xr_segment_layer inner;
+	struct xr_segment_layer tunnel; /* all 0 if there is none */
 };
 
 /* The frame has info->len bytes, and must last until the last call of xr_segments_next(). */

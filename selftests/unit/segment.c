@@ -39,6 +39,7 @@ static struct {
 } batch;
 
 static int tap = -1, sender;
+static uint32_t tunnel_len; /* of the headers that the sender's netdev puts before each frame */
 
 static void put(const uint8_t *bytes, size_t len)
 {
@@ -111,16 +112,10 @@ static void send_to_tap(enum shape shape, uint16_t size)
 	assert_int_equal(writev(sender, parts, ARRAY_SIZE(parts)), sizeof(header) + batch.len);
 }
 
-/* The namespace's own IPv6 stack talks on the tap too. */
 static size_t read_tap(uint8_t *frame, size_t room)
 {
-	ssize_t len;
-
-	do {
-		assert_int_equal(poll(&(struct pollfd){ tap, POLLIN }, 1, 20000), 1);
-		len = read(tap, frame, room);
-	} while (memcmp(frame + 6, (uint8_t[]){ SOURCE_MAC }, 6) != 0);
-	return len;
+	assert_int_equal(poll(&(struct pollfd){ tap, POLLIN }, 1, 20000), 1);
+	return read(tap, frame, room);
 }
 
 /* What the hook makes of one segment: the batch's headers, and then that segment's payload. */
@@ -137,17 +132,24 @@ static void expect_alone(uint32_t index, uint16_t size, const uint8_t *wire, uin
 	assert_int_equal(xr_segments_next(&segments, out, len), 0);
 }
 
+/* A tunnel's batch has the outer headers of its first segment. */
 static void compare(enum shape shape, uint32_t payload, uint16_t size)
 {
 	struct xr_segments segments;
 	uint8_t ours[2048], kernels[2048];
 	uint32_t len, count = 0;
+	size_t kernels_len;
 
 	build(shape, payload);
 	send_to_tap(shape, size);
+	kernels_len = read_tap(kernels, sizeof(kernels));
+	memmove(batch.bytes + tunnel_len, batch.bytes, batch.len);
+	memcpy(batch.bytes, kernels, tunnel_len);
+	batch.len += tunnel_len;
+
 	xr_segments_begin(&segments, &(struct xr_frame_info){ batch.len, size }, batch.bytes);
 	for (; (len = xr_segments_next(&segments, ours, sizeof(ours))); count++) {
-		assert_int_equal(len, read_tap(kernels, sizeof(kernels)));
+		assert_int_equal(len, count ? read_tap(kernels, sizeof(kernels)) : kernels_len);
 		assert_memory_equal(ours, kernels, len);
 		if (!(shape & TCP))
 			expect_alone(count, size, kernels, len);
@@ -155,26 +157,36 @@ static void compare(enum shape shape, uint32_t payload, uint16_t size)
 	assert_int_equal(count, DIV_ROUND_UP(payload, size));
 }
 
-static void open_tap(void)
+static void send_by(const char *netdev)
 {
-	struct ifreq request = { .ifr_name = "tap", .ifr_flags = IFF_TAP | IFF_NO_PI };
-	struct sockaddr_ll place = { AF_PACKET };
+	const struct sockaddr_ll place = { AF_PACKET, .sll_ifindex = (int)if_nametoindex(netdev) };
 
-	if (unshare(CLONE_NEWNET) || (tap = open("/dev/net/tun", O_RDWR | O_CLOEXEC)) < 0)
-		skip();
-	assert_int_equal(ioctl(tap, TUNSETIFF, &request), 0);
 	sender = socket(AF_PACKET, SOCK_RAW | SOCK_CLOEXEC, 0);
-	request.ifr_flags = IFF_UP;
-	assert_int_equal(ioctl(sender, SIOCSIFFLAGS, &request), 0);
-	place.sll_ifindex = (int)if_nametoindex("tap");
 	assert_int_equal(setsockopt(sender, SOL_PACKET, PACKET_VNET_HDR, &(int){ 1 }, sizeof(int)),
 			 0);
 	assert_int_equal(bind(sender, (void *)&place, sizeof(place)), 0);
 }
 
+static bool run(const char *command)
+{
+	return !system(command); /* NOLINT(cert-env33-c) */
+}
+
+static void open_tap(void)
+{
+	struct ifreq request = { .ifr_name = "tap", .ifr_flags = IFF_TAP | IFF_NO_PI };
+
+	if (unshare(CLONE_NEWNET) || (tap = open("/dev/net/tun", O_RDWR | O_CLOEXEC)) < 0)
+		skip();
+	assert_int_equal(ioctl(tap, TUNSETIFF, &request), 0);
+	assert_true(run("echo 1 >/proc/sys/net/ipv6/conf/all/disable_ipv6 &&"
+			"ip link set tap address 02:00:00:00:00:02 mtu 2000 up"));
+	send_by("tap");
+	tunnel_len = 0;
+}
+
 static void compare_shapes(enum shape protocol)
 {
-	open_tap();
 	for (enum shape shape = 0; shape < SHAPES; shape++) {
 		if ((shape & TCP) != protocol)
 			continue;
@@ -186,6 +198,7 @@ static void compare_shapes(enum shape protocol)
 
 static void tcp_segments_are_the_kernels_byte_for_byte(void **state)
 {
+	open_tap();
 	compare_shapes(TCP);
 }
 
@@ -198,8 +211,39 @@ static void udp_segments_are_the_kernels_byte_for_byte(void **state)
 		print_message("# a packet socket takes a batch of UDP from Linux 6.2\n");
 		skip();
 	}
+	open_tap();
 	compare_shapes(0);
 }
+
+static const struct tunnel {
+	const char *kind;
+	uint32_t len;
+} vxlan = { "vxlan id 7 dstport 4789 noudpcsum", 50 },
+  checked_vxlan = { "vxlan id 7 dstport 4789 udpcsum", 50 }, checked_gre = { "gretap csum", 42 };
+
+static void tunnelled_segments_are_the_kernels_byte_for_byte(void **state)
+{
+	const struct tunnel *tunnel = *state;
+
+	open_tap();
+	assert_true(run("ip address add 198.51.100.2/24 dev tap &&"
+			"ip neighbour add 198.51.100.1 dev tap lladdr 02:00:00:00:00:01"));
+	setenv("KIND", tunnel->kind, true);
+	if (!run("ip link add tunnel up type $KIND remote 198.51.100.1 2>/dev/null")) {
+		print_message("# this kernel has no %s\n", tunnel->kind);
+		skip();
+	}
+	send_by("tunnel");
+	tunnel_len = tunnel->len;
+	compare_shapes(TCP);
+}
+
+#define TUNNEL_TEST(name)                                                 \
+	{                                                                 \
+		"segments_in_" #name "_are_the_kernels",                  \
+			tunnelled_segments_are_the_kernels_byte_for_byte, \
+			.initial_state = (void *)&(name)                  \
+	}
 
 static void expect_as_it_is(uint16_t size)
 {
@@ -235,6 +279,19 @@ static void a_segment_that_does_not_fit_is_left_out(void **state)
 	assert_int_equal(xr_segments_next(&segments, out, sizeof(out)), 0);
 }
 
+/* Put the batch behind the headers of another, with some protocol, as a tunnel would. */
+static void nest(void)
+{
+	const uint32_t len = batch.len;
+	uint8_t inner[256];
+
+	memcpy(inner, batch.bytes, len);
+	build(0, 0);
+	batch.bytes[23] = (uint8_t[]){ IPPROTO_UDP, IPPROTO_GRE, IPPROTO_IPV6 }[random() % 3];
+	batch.len -= random() % 5 * 2;
+	put(inner + ETH_HLEN, len - ETH_HLEN);
+}
+
 /* The buffers have their exact sizes, for the sanitizers. */
 static void no_bytes_lead_out_of_bounds(void **state)
 {
@@ -248,6 +305,8 @@ static void no_bytes_lead_out_of_bounds(void **state)
 		uint32_t len;
 
 		build(random() % SHAPES, random() % 100);
+		if (round % 3 == 0)
+			nest();
 		for (long left = random() % 4; left; left--)
 			batch.bytes[random() % batch.headers] = random();
 		info.len = round % 2 ? batch.len : 1 + random() % batch.len;
@@ -265,6 +324,9 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(tcp_segments_are_the_kernels_byte_for_byte),
 		cmocka_unit_test(udp_segments_are_the_kernels_byte_for_byte),
+		TUNNEL_TEST(vxlan),
+		TUNNEL_TEST(checked_vxlan),
+		TUNNEL_TEST(checked_gre),
 		cmocka_unit_test(what_is_no_batch_comes_once_as_it_is),
 		cmocka_unit_test(a_segment_that_does_not_fit_is_left_out),
 		cmocka_unit_test(no_bytes_lead_out_of_bounds),

@@ -142,55 +142,66 @@ XR_EXPORT int ibv_dereg_mr(struct ibv_mr *mr)
 	return xr_as_errno(xr_object_destroy(&container_of(mr, struct region, ibv)->object));
 }
 
-static int modify_region(struct region *mr, struct ibv_pd *pd, struct xr_mr_attr *attr)
+/* With the engine locked: what the region is, with the parts of wish that the flags name. */
+static struct xr_mr_attr changed(const struct region *mr, int flags, const struct xr_mr_attr *wish)
+{
+	struct xr_mr_attr attr = *xr_mr_query(mr->core);
+
+	if (flags & IBV_REREG_MR_CHANGE_PD)
+		attr.pd = wish->pd;
+	if (flags & IBV_REREG_MR_CHANGE_ACCESS)
+		attr.access = wish->access;
+	if (flags & IBV_REREG_MR_CHANGE_TRANSLATION)
+		attr = (struct xr_mr_attr){ attr.pd, wish->addr, wish->length, wish->iova,
+					    attr.access };
+	return attr;
+}
+
+static int modify_region(struct region *mr, int flags, struct ibv_pd *pd,
+			 const struct xr_mr_attr *wish)
 {
 	struct xr_engine *engine = mr->object.context->engine;
 	const struct xr_core *core = xr_engine_lock(engine);
-	const int ret = xr_engine_usable(engine)	  ?:
-				provide_grant(attr, core) ?:
-							    xr_mr_modify(mr->core, attr);
+	struct xr_mr_attr attr = changed(mr, flags, wish);
+	const int ret = xr_engine_usable(engine)	   ?:
+				provide_grant(&attr, core) ?:
+							     xr_mr_modify(mr->core, &attr);
 
-	if (attr->grant != mr->grant)
-		xr_grant_end(ret ? attr->grant : mr->grant);
+	if (attr.grant != mr->grant)
+		xr_grant_end(ret ? attr.grant : mr->grant);
 	if (!ret) {
-		mr->grant = attr->grant;
+		mr->grant = attr.grant;
+		mr->ibv.addr = attr.addr;
+		mr->ibv.length = attr.length;
+	}
+	if (!ret && flags & IBV_REREG_MR_CHANGE_PD) {
 		mr->object.uses[0]->users--;
 		mr->object.uses[0] = xr_pd_object(pd);
 		mr->object.uses[0]->users++;
 		mr->ibv.pd = pd;
-		mr->ibv.addr = attr->addr;
-		mr->ibv.length = attr->length;
 	}
 	xr_engine_unlock(engine);
 	return ret;
 }
 
+/* The pages are faulted in with no lock held. */
 static int reregister(struct region *mr, int flags, struct ibv_pd *pd, void *addr, size_t length,
 		      int access)
 {
+	struct xr_mr_attr attr, wish = { NULL, addr, length, (uintptr_t)addr, access };
 	struct xr_engine *engine = mr->object.context->engine;
-	struct xr_mr_attr attr;
 
-	xr_engine_lock(engine);
-	attr = *xr_mr_query(mr->core);
-	xr_engine_unlock(engine);
-
-	if (!(flags & IBV_REREG_MR_CHANGE_PD))
-		pd = mr->ibv.pd;
-	if (!pd || pd->context != mr->ibv.context)
+	if (flags & IBV_REREG_MR_CHANGE_TRANSLATION && (!addr || !length))
 		return -EINVAL;
-	attr.pd = xr_verbs_pd(pd)->core;
-	if (flags & IBV_REREG_MR_CHANGE_ACCESS)
-		attr.access = access;
-	if (flags & IBV_REREG_MR_CHANGE_TRANSLATION) {
-		if (!addr || !length)
+	if (flags & IBV_REREG_MR_CHANGE_PD) {
+		if (!pd || pd->context != mr->ibv.context)
 			return -EINVAL;
-		attr.addr = addr;
-		attr.iova = (uintptr_t)addr;
-		attr.length = length;
-		attr.grant = NULL;
+		wish.pd = xr_verbs_pd(pd)->core;
 	}
-	return prepare_memory(&attr) ?: modify_region(mr, pd, &attr);
+	xr_engine_lock(engine);
+	attr = changed(mr, flags, &wish);
+	xr_engine_unlock(engine);
+	return prepare_memory(&attr) ?: modify_region(mr, flags, pd, &wish);
 }
 
 /* Every failure leaves the region as it was, which is what IBV_REREG_MR_ERR_INPUT promises. */

@@ -2,8 +2,8 @@
 
 $(O)/selftests/unit/link_local $(O)/selftests/unit/link_udp: $(RIG)
 
-# A file stands in for the kernel's ring, and epoll takes no file.
+# Files stand in for the kernel's ring and sockets.
 $(O)/selftests/unit/link_backlog: $(RIG)
-$(O)/selftests/unit/link_backlog: private override LDFLAGS += -Wl,--wrap=epoll_ctl
+$(O)/selftests/unit/link_backlog: private override LDFLAGS += -Wl,--wrap=epoll_ctl,--wrap=getsockopt
 
 $(O)/selftests/unit/choice: private override LDFLAGS += -Wl,--wrap=ioctl

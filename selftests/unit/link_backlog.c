@@ -5,6 +5,7 @@
  */
 #include <linux/bpf.h>
 #include <linux/if_ether.h>
+#include <linux/if_xdp.h>
 #include <setjmp.h>
 #include <stdarg.h>
 #include <sys/epoll.h>
@@ -32,6 +33,7 @@
 
 static struct node node;
 static uint8_t *file;
+static struct xr_xsk_set *sockets; /* if frames come by AF_XDP, and not by the ring */
 
 /* Rates are in Gb/s. */
 static struct sender {
@@ -50,6 +52,19 @@ int __wrap_epoll_ctl(int epoll, int op, int fd, struct epoll_event *event);
 
 int __wrap_epoll_ctl(int epoll, int op, int fd, struct epoll_event *event)
 {
+	return 0;
+}
+
+int __wrap_getsockopt(int fd, int level, int name, void *value, socklen_t *len);
+
+int __wrap_getsockopt(int fd, int level, int name, void *value, socklen_t *len)
+{
+	const struct xdp_ring_offset ring = {
+		.producer = 0, .consumer = 64, .flags = 128, .desc = 192
+	};
+
+	assert_int_equal(name, XDP_MMAP_OFFSETS);
+	*(struct xdp_mmap_offsets *)value = (struct xdp_mmap_offsets){ ring, ring, ring, ring };
 	return 0;
 }
 /* NOLINTEND(bugprone-reserved-identifier, cert-dcl37-c, cert-dcl51-cpp) */
@@ -81,33 +96,50 @@ static void take_reply(struct xr_link *link, uint32_t len)
 	}
 }
 
-/* As the hook and the kernel would, in a file that is long enough for a record never to wrap. */
-static void send_packet(void)
+static uint32_t write_frame(uint8_t *frame, int32_t psn)
 {
 	static const uint8_t mac[ETH_ALEN] = { 2 };
 	const struct xr_path_attr attr = { host_gid(RIG_PEER, false), host_gid(1, false),
 					   .takes_marks = sender.takes_marks };
-	const int32_t psn = sender.psn++;
 	const struct packet packet = { XR_OP_WRITE_ONLY, psn, PAYLOAD, .ack_req = psn % 32 == 0,
 				       .length = PAYLOAD };
+	uint8_t *ip = frame + xr_framing_write_ethernet(&attr, frame, mac, mac);
+
+	return ETH_HLEN + xr_framing_wrap(&attr, ip,
+					  rig_write_packet(ip + XR_IPV4_UDP_LEN, &packet), 0,
+					  XR_UDP_SPORT_MIN);
+}
+
+/* As the hook and the kernel would, in a file that is long enough for a record never to wrap. */
+static bool put_in_ring(int32_t psn)
+{
 	const uint32_t room = sizeof(struct xr_ring_record) + RECORD_ROOM;
 	unsigned long *consumed = (void *)file, *produced = (void *)(file + getpagesize());
 	uint8_t *head = file + 2L * getpagesize() + *produced % XR_RING_SIZE;
 	struct xr_ring_record *record = (void *)(head + BPF_RINGBUF_HDR_SZ);
-	uint8_t *ip = (uint8_t *)(record + 1) + ETH_HLEN;
 
-	if (*produced + BPF_RINGBUF_HDR_SZ + room - *consumed >= XR_RING_SIZE) {
-		sender.lost++;
-		return;
-	}
-	xr_framing_write_ethernet(&attr, (uint8_t *)(record + 1), mac, mac);
+	if (*produced + BPF_RINGBUF_HDR_SZ + room - *consumed >= XR_RING_SIZE)
+		return false;
 	*record = (struct xr_ring_record){ XR_RING_ROCE };
-	record->frame.len =
-		ETH_HLEN + xr_framing_wrap(&attr, ip,
-					   rig_write_packet(ip + XR_IPV4_UDP_LEN, &packet), 0,
-					   XR_UDP_SPORT_MIN);
+	record->frame.len = write_frame((uint8_t *)(record + 1), psn);
 	*(uint32_t *)head = room;
 	*produced += BPF_RINGBUF_HDR_SZ + room;
+	return true;
+}
+
+/* As the kernel would: into the next chunk of the fill ring. */
+static bool put_in_socket(int32_t psn)
+{
+	struct xr_xsk *xsk = sockets->sockets;
+	const __u32 slot = *xsk->rx.producer;
+	const __u64 addr = *xsk_ring_prod__fill_addr(&xsk->fill, slot) + XDP_PACKET_HEADROOM;
+
+	if (slot == *xsk->fill.producer)
+		return false;
+	*(struct xdp_desc *)xsk_ring_cons__rx_desc(&xsk->rx, slot) =
+		(struct xdp_desc){ addr, write_frame(xsk->umem + addr, psn) };
+	*xsk->rx.producer = slot + 1;
+	return true;
 }
 
 static void send_until_now(void)
@@ -123,16 +155,39 @@ static void send_until_now(void)
 		sender.heard_at = rig.now;
 	}
 	while (sender.sends_at <= (double)rig.now) {
-		send_packet();
+		sender.lost += !(sockets ? put_in_socket : put_in_ring)(sender.psn++);
 		sender.sends_at += WIRE_BITS / sender.rate;
 	}
+}
+
+static int file_of(off_t size)
+{
+	const int fd = memfd_create("kernel", MFD_CLOEXEC);
+
+	assert_int_equal(ftruncate(fd, size), 0);
+	return fd;
+}
+
+/* The first socket of a NIC with so many queues. */
+static void open_socket(__u32 queues)
+{
+	struct xr_link_context *context = &node.stack->links.context;
+	struct xr_sockets_info info;
+	int fds[2];
+
+	xr_sockets_plan(&info, &(__u32){ 2 }, &queues, 1, ETH_DATA_LEN);
+	info.count = 1;
+	info.sockets[0].tx_chunks = 0;
+	fds[0] = file_of((off_t)info.umem_chunks * XR_CHUNK_SIZE);
+	fds[1] = file_of(XDP_UMEM_PGOFF_COMPLETION_RING);
+	assert_int_equal(xr_xsk_set_create(context, NULL, NULL, &info, fds, &sockets), 0);
 }
 
 static void start(void)
 {
 	static const struct xr_link_ops ops = { open_reply, take_reply };
 	static struct xr_link wire = { &ops };
-	const int fd = memfd_create("ring", MFD_CLOEXEC);
+	const int fd = file_of(FILE_BYTES);
 	struct ibv_qp_attr attr = rig_defaults();
 
 	node_start(&node, 1, false);
@@ -145,16 +200,17 @@ static void start(void)
 	node_connect(&node, &rig.end, RIG_PEER, IBV_QPT_RC, attr);
 	node_path(&node, RIG_PEER)->link = &wire;
 
-	assert_int_equal(ftruncate(fd, FILE_BYTES), 0);
 	file = xr_map(FILE_BYTES, fd, 0);
 	assert_int_equal(xr_hook_ring_open(&node.stack->links.ring, &node.stack->links.context, fd),
 			 0);
 }
 
 /* Returns the percentage of the receiver's time that went to packets which it could use. */
-static unsigned int run(double line, bool takes_marks, uint64_t *cnps)
+static unsigned int run(double line, bool takes_marks, __u32 xdp_queues, uint64_t *cnps)
 {
 	start();
+	if (xdp_queues)
+		open_socket(xdp_queues);
 	sender = (struct sender){ line,
 				  line,
 				  line,
@@ -171,6 +227,9 @@ static unsigned int run(double line, bool takes_marks, uint64_t *cnps)
 		xr_stack_transmit(node.stack, rig.now);
 	}
 	*cnps = node.counters->tx_cnps;
+	if (sockets)
+		xr_xsk_set_destroy(sockets);
+	sockets = NULL;
 	endpoint_close(&rig.end);
 	assert_int_equal(xr_mr_destroy(rig.mr), 0);
 	free(rig.memory);
@@ -181,15 +240,21 @@ static unsigned int run(double line, bool takes_marks, uint64_t *cnps)
 
 static void cnps_slow_a_sender_at_line_rate_before_the_ring_overflows(void **state)
 {
+	static const struct {
+		__u32 xdp_queues;
+		double lossless_line;
+	} receivers[] = { { 0, 100 }, { 1, 50 }, { 64, 25 } };
 	static const double lines[] = { 10, 25, 50, 100 };
 	uint64_t cnps;
 
-	for (size_t i = 0; i < ARRAY_SIZE(lines); i++) {
-		const unsigned int percent = run(lines[i], true, &cnps);
-
-		assert_int_equal(sender.lost, 0);
-		assert_true(cnps);
-		assert_in_range(percent, 90, 100);
+	for (size_t r = 0; r < ARRAY_SIZE(receivers); r++) {
+		for (size_t i = 0; i < ARRAY_SIZE(lines); i++) {
+			assert_in_range(run(lines[i], true, receivers[r].xdp_queues, &cnps), 90,
+					100);
+			assert_true(cnps);
+			if (lines[i] <= receivers[r].lossless_line)
+				assert_int_equal(sender.lost, 0);
+		}
 	}
 }
 
@@ -197,7 +262,7 @@ static void a_sender_that_the_receiver_keeps_up_with_gets_none(void **state)
 {
 	uint64_t cnps;
 
-	run(8, true, &cnps);
+	run(8, true, 0, &cnps);
 	assert_int_equal(cnps + sender.lost, 0);
 }
 
@@ -205,7 +270,7 @@ static void a_sender_that_is_not_ecn_capable_gets_only_naks(void **state)
 {
 	uint64_t cnps;
 
-	run(25, false, &cnps);
+	run(25, false, 0, &cnps);
 	assert_int_equal(cnps, 0);
 	assert_true(sender.lost && sender.naks);
 }

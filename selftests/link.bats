@@ -316,6 +316,7 @@ peer_is_gone() {
 	wait_log xroced-a "xroce0: added"
 	ip netns del "$(netns a)"
 	finish xroced-a 10
+	wait_log xroced-a "xroce0: removed" # or a NIC would take the hook back to the host
 	wait_until 10 peer_is_gone
 }
 

@@ -8,7 +8,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "ctl/daemon/device/device.h"
+#include "ctl/daemon/device/lifecycle.h"
 #include "ctl/daemon/rpc/service.h"
 #include "ctl/daemon/rpc/session.h"
 
@@ -110,6 +110,10 @@ static void tick(void)
 		check_soon();
 	if (on_demand && namespace_is_abandoned()) {
 		xr_log("nothing else is left in this network namespace");
+
+		/* A NIC returns to the host, and would take its hook along. */
+		while (!TAILQ_EMPTY(&xr_devices))
+			xr_device_delete(TAILQ_FIRST(&xr_devices));
 		sd_event_exit(xr_loop, 0);
 	}
 }

@@ -35,12 +35,17 @@ static __always_inline bool redirect(frame_ctx *ctx, const struct arrival *arriv
 	return false;
 }
 
-/* TC_ACT_UNSPEC goes on to the next program. tcx takes TC_ACT_STOLEN to mean the same. */
+/*
+ * TC_ACT_UNSPEC goes on to the next program. What a filter steals, its qdisc does not count as a
+ * drop. tcx has no such verdict, and counts nothing.
+ */
 SEC("tc")
 int xroce_hook(frame_ctx *ctx)
 {
 	const struct xr_map_device *device =
 		config.ingress == XR_INGRESS_NONE ? NULL : own_device();
 
-	return device && steer(ctx, device) != PASSED ? TC_ACT_SHOT : TC_ACT_UNSPEC;
+	if (!device || steer(ctx, device) == PASSED)
+		return TC_ACT_UNSPEC;
+	return config.is_filter ? TC_ACT_STOLEN : TC_ACT_SHOT;
 }

@@ -21,7 +21,7 @@ bool xr_tcx_exists(void)
 	return !bpf_prog_query(LOOPBACK_IFINDEX, TCX_INGRESS, 0, NULL, NULL, &count);
 }
 
-/* A program that is known is not inspected again, so a daemon with no descriptor left can go on. */
+/* A daemon that has no descriptor left to inspect a program with still knows its own. */
 static int find(struct xr_netlink *netlink, __u32 ifindex, __u32 *prog_id)
 {
 	__u32 ids[TCX_PROGRAMS_MAX], count = ARRAY_SIZE(ids);
@@ -31,7 +31,7 @@ static int find(struct xr_netlink *netlink, __u32 ifindex, __u32 *prog_id)
 		struct xr_program program = { XR_PROGRAM_HOOK };
 		const int failure = ids[i] == *prog_id ? 0 : xr_program_inspect(ids[i], &program);
 
-		if (failure && failure != -ENOENT)
+		if (failure && failure != -ENOENT && failure != -EMFILE)
 			return failure;
 		if (program.kind != XR_PROGRAM_FOREIGN) {
 			*prog_id = ids[i];

@@ -25,6 +25,7 @@ struct xr_hook_config {
 	__u32 device_id; /* a program that has outlived its device passes everything */
 	__u32 mode;	 /* enum xr_xdp_mode */
 	__u32 ingress;	 /* enum xr_ingress_kind */
+	__u32 is_filter; /* under tc: on a qdisc, and not attached by tcx */
 	struct xr_veth_layout veth;
 };
 
@@ -113,7 +114,7 @@ struct xr_map_counters {
 #undef XR_XDP_COUNTER_FIELD
 };
 
-_Static_assert(sizeof(struct xr_hook_config) == 24, "no padding");
+_Static_assert(sizeof(struct xr_hook_config) == 28, "no padding");
 _Static_assert(sizeof(struct xr_map_device) == 16, "no padding");
 _Static_assert(sizeof(struct xr_map_gid) == 20, "no padding");
 _Static_assert(sizeof(struct xr_map_block) == 4, "written in one store");

@@ -30,13 +30,14 @@ setup_file() {
 	FOUND=$(nic_settings)
 	on_nic rdmactl link add xroce0 netdev eth0 xdp tc
 	assert_regex "$(on_nic tc filter show dev eth0 ingress)" xroce_hook
+	guest kill -s KILL "$(guest pgrep -x xroced)"
 	on_nic rdmactl link del xroce0
 	assert_equal "$(nic_settings)" "$FOUND"
 
 	run -0 on_nic sh -ec 'rdmactl link add xroce0 netdev eth0 xdp tc
-		tc filter add dev eth0 egress prio 5 protocol arp u32 match u32 0 0
+		tc filter add dev eth0 ingress prio 5 protocol arp u32 match u32 0 0
 		rdmactl link del xroce0
-		tc filter show dev eth0 ingress; tc filter show dev eth0 egress
+		tc filter show dev eth0 ingress
 		tc qdisc del dev eth0 clsact'
 	assert_output --partial 'pref 5 u32'
 	refute_output --partial xroce_hook
@@ -50,7 +51,8 @@ direct_is() {
 	local command=("$TRAFFIC" -D 600 -q 2 -t 4 -u 18)
 
 	use_nic virtio 1500
-	on_nic rdmactl link add xroce0 netdev eth0 xdp tc
+	FOUND=$(nic_settings)
+	nic_add native
 	spawn server verbs a "${command[@]}"
 	wait_until 20 server_ready a
 	spawn client on_nic rdmactl run "${command[@]}" "$A4"
@@ -59,6 +61,10 @@ direct_is() {
 	ip_on a link set eth0 mtu 9000
 	on_nic ip link set eth0 mtu 9000
 	wait_until 20 direct_is free
+
+	# Under XDP this driver would drop long frames now, whoever they are for.
+	assert_regex "$(on_nic rdmactl link show)" ' xdp tc '
+	on a ping -c 1 -w 20 -M "do" -s 8972 "$NIC4"
 	kill -s USR1 "$(pid_of server)"
 	guest kill -s USR1 "$(on_nic rdmactl -j res show qp | jq '.[0].pid')"
 	finish server 20
@@ -71,6 +77,7 @@ direct_is() {
 	assert_line --partial 'packets of 9000 bytes pass'
 
 	on_nic rdmactl link del xroce0
+	assert_equal "$(nic_settings)" "$FOUND"
 	nic_add tc
 	checked_traffic
 	rule_and_group 4096

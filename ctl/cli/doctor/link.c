@@ -163,10 +163,13 @@ static void check_mtu(struct doctor *doctor, const struct xr_link_info *link)
 			    device->link_mtu, path_mtu, PATH_MTU_MAX);
 		doctor_fix(
 			doctor,
-			"if every switch and peer takes jumbo frames: ip link set dev %s mtu 9000%s",
+			"if every switch and peer takes jumbo frames: ip link set dev %s mtu 9000%s%s",
 			xr_quote(device->netdev).text,
 			link->xdp_mode == XR_XDP_NATIVE ?
 				", between \"rdmactl link del\" and \"rdmactl link add\"" :
+				"",
+			link->direct_mtu_max && link->direct_mtu_max < 9000 ?
+				"; on this kernel that rules out the direct route" :
 				"");
 	} else {
 		doctor_find(doctor, DOCTOR_OK, "%u gives a path MTU of %u", device->link_mtu,

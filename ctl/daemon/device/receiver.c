@@ -2,6 +2,7 @@
 #include "ctl/daemon/device/receiver.h"
 
 #include <errno.h>
+#include <linux/if_ether.h>
 #include <stdlib.h>
 
 #include "ctl/daemon/bond/slaves.h"
@@ -47,6 +48,7 @@ static int load(struct xr_hook *hook, const struct xr_device *device, enum xr_xd
 		.device_id = device->link.id,
 		.mode = mode,
 		.ingress = ingress_kind(netdev_of(device), mode),
+		.is_filter = xr_netns.tc == &xr_clsact,
 	};
 
 	return xr_hook_load(hook, &xr_netns.maps, &config, heir_of, error);
@@ -104,6 +106,7 @@ static int attach_xdp(struct xr_device *device, __u32 heir_of, struct xr_error *
 	/* The kernel lets no program be changed while a netdev above has one. */
 	if (status && heir_of)
 		hook->prog_id = heir_of;
+	device->offered_mtu = status ? 0 : netdev->mtu;
 	if (!status || heir_of) {
 		xr_netdev_note_program(netdev->ifindex, hook->prog_id, mode);
 		return 0;
@@ -216,15 +219,6 @@ bool xr_receiver_is_attached(const struct xr_device *device)
 	       xr_netdev_program(netdev_of(device), device->link.mode) == device->hook.prog_id;
 }
 
-void xr_receiver_follow(struct xr_device *device)
-{
-	struct xr_error error;
-
-	xr_slaves_follow(device);
-	if (follow_filter(device, &error))
-		xr_log("%s: %s", device->link.name, error.text);
-}
-
 static int detach(const struct xr_map_link *link, __u32 prog_id, struct xr_error *error)
 {
 	int status =
@@ -239,6 +233,98 @@ static int detach(const struct xr_map_link *link, __u32 prog_id, struct xr_error
 			       status == -EEXIST ? "; remove that one first" : "");
 	xr_netdev_note_program(link->ifindex, 0, link->mode);
 	return 0;
+}
+
+static void restore_offloads(const struct xr_map_link *link)
+{
+	xr_offloads_restore(link->ifindex, link->offloads_off);
+
+	/* A netdev can have LRO only once the one above it has. */
+	for (size_t i = 0; i < ARRAY_SIZE(link->below); i++)
+		xr_offloads_restore(link->below[i].ifindex, link->below[i].offloads_off);
+}
+
+/* virtio_net in Linux 6.1 does not even let a program go while the MTU is too large for one. */
+static int detach_at_any_mtu(const struct xr_device *device, struct xr_error *error)
+{
+	const struct xr_netdev *netdev = netdev_of(device);
+	int status = detach(&device->link, device->hook.prog_id, error);
+
+	if (status != -EINVAL || xr_netdev_set_mtu(netdev->ifindex, ETH_DATA_LEN))
+		return status;
+	status = detach(&device->link, device->hook.prog_id, error);
+	xr_netdev_set_mtu(netdev->ifindex, netdev->mtu);
+	return status;
+}
+
+/* The device lives on. Its direct route then finds that its sockets get no frames. */
+static int retreat_to_tc(struct xr_device *device, struct xr_error *error)
+{
+	struct xr_map_link *link = &device->link;
+	int status;
+
+	xr_hook_close(&device->filter);
+	status = attach_tc(&device->filter, device, error) ?: detach_at_any_mtu(device, error);
+	if (status)
+		return status;
+	xr_slaves_release(device);
+	xr_drops_unwatch(&xr_netns.drops, device->hook.queues_fd);
+	xr_hook_close(&device->hook);
+	device->hook = device->filter;
+	device->filter = (struct xr_hook){};
+
+	restore_offloads(link);
+	link->offloads_off = 0;
+	memset(link->below, 0, sizeof(link->below));
+	link->mode = XR_XDP_TC;
+	device->steering.hides_tags = device->lacks_redirect = false;
+	xr_device_save(device);
+	xr_log("%s: now has the tc hook and not native XDP, since %s", link->name,
+	       device->choice.reason);
+	return 0;
+}
+
+/*
+ * Some drivers check the MTU only when they are given a program. If it is raised later they drop
+ * long frames, the host's too. So after a rise they are given a new copy, to accept or refuse.
+ */
+static int follow_mtu(struct xr_device *device, struct xr_error *error)
+{
+	const struct xr_netdev *netdev = netdev_of(device);
+	struct xr_hook copy;
+	int status;
+
+	if (device->link.mode != XR_XDP_NATIVE || netdev->mtu <= device->offered_mtu)
+		return 0;
+	status = load(&copy, device, XR_XDP_NATIVE, device->hook.prog_id, error);
+	if (status)
+		return status;
+	device->offered_mtu = netdev->mtu;
+	status = xr_program_swap(&xr_netns.netlink, netdev->ifindex, XR_XDP_NATIVE,
+				 device->hook.prog_id, copy.prog_fd);
+	xr_hook_close(status ? &copy : &device->hook);
+	if (!status) {
+		device->hook = copy;
+		xr_netdev_note_program(netdev->ifindex, copy.prog_id, XR_XDP_NATIVE);
+	}
+
+	/* EEXIST is the kernel's word for a program on a netdev above, and not the driver's. */
+	if (!status || status == -EEXIST)
+		return 0;
+	device->choice = (struct xr_hook_choice){};
+	xr_choice_refused(&device->choice, netdev, xr_netns.netlink.reason);
+	return retreat_to_tc(device, error);
+}
+
+void xr_receiver_follow(struct xr_device *device)
+{
+	struct xr_error error;
+
+	xr_slaves_follow(device);
+	if (follow_mtu(device, &error))
+		xr_log("%s: %s", device->link.name, error.text);
+	if (follow_filter(device, &error))
+		xr_log("%s: %s", device->link.name, error.text);
 }
 
 int xr_receiver_detach(struct xr_device *device, struct xr_error *error)
@@ -270,11 +356,7 @@ void xr_receiver_restore(const struct xr_map_link *link)
 		swap_tc(netdev, NULL);
 	if (link->made_clsact)
 		xr_clsact_remove_qdisc(&xr_netns.netlink, link->ifindex);
-	xr_offloads_restore(link->ifindex, link->offloads_off);
-
-	/* A netdev can have LRO only once the one above it has. */
-	for (size_t i = 0; i < ARRAY_SIZE(link->below); i++)
-		xr_offloads_restore(link->below[i].ifindex, link->below[i].offloads_off);
+	restore_offloads(link);
 }
 
 bool xr_device_feeds_sockets(const struct xr_device *device)

@@ -22,7 +22,7 @@ int xr_receiver_inherit(struct xr_device *device, struct xr_error *error);
 /* Whether the hook is still there. */
 bool xr_receiver_is_attached(const struct xr_device *device);
 
-/* Follow a bond's slaves, and the offloads that decide whether XDP needs tc behind it. */
+/* Follow a bond's slaves, the MTU, and the offloads that decide whether XDP needs tc behind it. */
 void xr_receiver_follow(struct xr_device *device);
 
 /* After a failure the device still works. */

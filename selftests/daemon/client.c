@@ -200,8 +200,13 @@ int client_claim(struct client *client)
 	struct client_sockets *sockets = &client->direct;
 	struct xr_ctl_msg reply = { &sockets->info, sizeof(sockets->info), sockets->fds,
 				    ARRAY_SIZE(sockets->fds) };
-	int status = xr_ctl_call(&client->ctl, XR_CTL_DIRECT_CLAIM, NULL, &reply);
+	int status;
 
+	if (rig.hook == XR_XDP_NATIVE && !rig.veth_feeds_sockets) {
+		print_message("# AF_XDP on a veth needs Linux 6.3\n");
+		skip();
+	}
+	status = xr_ctl_call(&client->ctl, XR_CTL_DIRECT_CLAIM, NULL, &reply);
 	if (status)
 		return status;
 	assert_int_equal(reply.fd_count, xr_sockets_fd_count(&sockets->info));

@@ -350,6 +350,7 @@ int main(int argc, char **argv)
 	rig.patience = (int)strtol(getenv("XROCE_PATIENCE") ?: "1", NULL, 10);
 	uname(&kernel);
 	rig.mtu = strverscmp(kernel.release, "6.6") < 0 ? 3000 : 9000;
+	rig.veth_feeds_sockets = strverscmp(kernel.release, "6.3") >= 0;
 	share_countdown();
 	if (argc > 1)
 		cmocka_set_test_filter(argv[1]);

@@ -32,11 +32,12 @@ extern struct rig {
 	pid_t daemon;
 	struct xr_ctl admin;
 	__u32 device;
-	enum xr_xdp_mode hook; /* what link_add() asks for */
-	char peer_netns[32];   /* as a path */
-	unsigned int mtu;      /* 9000, or the most that this kernel's AF_XDP can carry */
-	int patience;	       /* $XROCE_PATIENCE, or 1 */
-	int *countdown;	       /* see scarce.h */
+	enum xr_xdp_mode hook;	 /* what link_add() asks for */
+	char peer_netns[32];	 /* as a path */
+	unsigned int mtu;	 /* 9000, or the most that this kernel's AF_XDP can carry */
+	bool veth_feeds_sockets; /* under native XDP, which needs Linux 6.3 */
+	int patience;		 /* $XROCE_PATIENCE, or 1 */
+	int *countdown;		 /* see scarce.h */
 } rig;
 
 void rig_register(const char *name, CMUnitTestFunction test, CMFixtureFunction setup,

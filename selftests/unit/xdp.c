@@ -185,8 +185,11 @@ static enum verdict run(const struct frame *frame, int repeat)
 		    .ctx_size_in = tc ? sizeof(skb) : sizeof(xdp));
 	int status = bpf_prog_test_run_opts(hook.prog_fd, &test);
 
-	if (status == -EINVAL && (frame->first_buffer || (tc && frame->len > 3000)))
+	if (status == -EINVAL && (frame->first_buffer || (tc && frame->len > 3000))) {
+		print_message(
+			"# this kernel's BPF_PROG_TEST_RUN cannot build a frame in several buffers for this hook\n");
 		skip();
+	}
 	assert_int_equal(status, 0);
 	assert_int_equal(test.data_size_out, frame->len);
 	assert_memory_equal(out.bytes, frame->bytes, frame->len);

@@ -112,6 +112,7 @@ slow_link_bytes() {
 
 	run -0 on a ping -c 20 -i 0.05 -w 30 "$NIC4"
 	echo "# ${lines[-1]}" >&3
+	assert_equal "$(grep -o 'icmp_seq=[0-9]*' <<<"$output" | sed -n 20p)" icmp_seq=20
 	spawn sink on a iperf3 -s -1
 	wait_until 10 listening a 5201
 	spawn source on_nic iperf3 -c "$A4" -t 600 -w 64K

@@ -20,13 +20,13 @@ on the network namespace that it runs in, through that namespace's *xroced*(8).
 
 The grammar is that of *ip*(8). Keywords may come in any order and letter case,
 and an object alone means *show*. A number is decimal, or hexadecimal after 0x.
-An _ADDRESS_ is an IPv4 address, an IPv6 address or a GID. Where *link* _NAME_
-keeps a listing to one device, _NAME_ alone will do, or *dev* _NAME_.
+An _ADDRESS_ is an IPv4 address, an IPv6 address or a GID. In listings, _NAME_ or
+*dev* _NAME_ can replace *link* _NAME_.
 
 Commands and keywords may be cut short while they stay unambiguous, as in
 *link sh*, but a word that could be a device's name is read as the name. As in
 *rdma*(8), *res qp* is *res show qp*, and *dev* [_NAME_] is *link show*. Put *help*
-at the end of the line, or before the last word of the command's name.
+last.
 
 Changing links and flow rules takes CAP_NET_ADMIN. Without it, a user sees only
 their own processes, objects and connections.
@@ -53,13 +53,12 @@ their own processes, objects and connections.
 	of the system's, and of any that its RPATH names. Its children inherit them.
 	A program whose RPATH names other copies of these libraries is executed a
 	second time, before any of its code has run. Under valgrind that fails with a
-	message; use *--preload* there. It loads xroce's libraries first in every
+	message; there, *--preload* loads xroce's libraries first in every
 	child, where their functions replace any others of the same name.
 
-	One process with CAP_NET_RAW for each NIC gets the _direct_ route, on the
-	NIC's own queues; by default the first to need it, until that is idle and
-	another is busy. All others take the _shared_ route. *--direct* takes the
-	queues and keeps them, or fails, and *--shared* leaves them to others.
+	On each NIC, one process with CAP_NET_RAW gets the _direct_ route (AF_XDP), and
+	loses it to a busy one when idle. All others take the _shared_ route.
+	*--direct* takes the direct route and keeps it, or fails, and *--shared* never asks.
 
 	*--private* gives the program and its descendants a device of their own, on
 	_lo_, and needs no root or set-up. *rdmactl* waits, passes signals on, and ends
@@ -84,9 +83,9 @@ their own processes, objects and connections.
 
 	*xdp* names the hook that steers RoCE frames: XDP in the driver (*native*), a
 	program at tc ingress (*tc*), or the kernel's *generic* XDP with that program
-	behind it. *auto* is *native* on a NIC, or a bond of NICs, whose driver accepts
-	it, and *tc* on a veth or anything else. It then says why on standard error,
-	with any commands that would allow *native*.
+	behind it. *auto* picks *native* if the NIC's driver, or each slave's, accepts
+	it. Otherwise it picks *tc*, and prints why, with any commands that would allow
+	*native*.
 
 *link set* _NAME_ _OPTION_...
 	Change these options:
@@ -134,8 +133,9 @@ their own processes, objects and connections.
 # LOOKING INSIDE
 
 *doctor* [_PEER_]
-	Check the host, the daemon and each device. A finding is *ok*, *advice* or *broken*, and the last two come with a fix. The exit
-	status is 1 if anything is broken. Run it as the user who runs the programs.
+	Check the host, the daemon and each device. A finding is *ok*, *advice* or
+	*broken*, and the last two come with a fix. The exit status is 1 if anything is
+	broken. Run it as the user who runs the programs.
 
 	With an address, also send that peer's connection manager a request over
 	RoCEv2, which any RoCE stack answers, and measure by ICMP the round-trip time
@@ -158,7 +158,7 @@ their own processes, objects and connections.
 
 *capture* [*link* _NAME_] [*file* _FILE_] [*count* _N_] [*snaplen* _N_]
 	Write the RoCE and steered frames that a device sends and receives, which
-	*tcpdump*(8) cannot see, as pcap to a file or the standard output. It takes
+	*tcpdump*(8) may miss, as pcap to a file or the standard output. It takes
 	CAP_NET_RAW, and reports how many frames it dropped.
 
 *stat show* [*link* _NAME_]

@@ -316,8 +316,10 @@ peer_is_gone() {
 	wait_log xroced-a "xroce0: added"
 	ip netns del "$(netns a)"
 	finish xroced-a 10
-	wait_log xroced-a "xroce0: removed" # or a NIC would take the hook back to the host
 	wait_until 10 peer_is_gone
+
+	# A NIC would take the hook back to the host. In a container the daemon cannot be sure enough.
+	[[ $(readlink /proc/1/ns/pid) != 'pid:[4026531836]' ]] || wait_log xroced-a "xroce0: removed"
 }
 
 @test "a netdev that is not a bond has no slave, and that is no error" {

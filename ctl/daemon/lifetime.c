@@ -15,6 +15,9 @@
 /* How long whoever started the daemon has to connect. */
 #define STARTER_TICKS 3
 
+/* The kernel's fixed inode number for it. */
+#define INITIAL_PID_NAMESPACE 0xeffffffcU
+
 static bool on_demand;
 static sd_event_source *idle_check;
 
@@ -72,6 +75,15 @@ static bool namespace_is_abandoned(void)
 	       !mounted_in("/proc/1/mountinfo", &netns);
 }
 
+/* A daemon that does not may be wrong, so it leaves its devices to the next one. */
+static bool sees_every_process(void)
+{
+	struct stat pid_namespace;
+
+	return !stat("/proc/1/ns/pid", &pid_namespace) &&
+	       pid_namespace.st_ino == INITIAL_PID_NAMESPACE;
+}
+
 static int exit_if_idle(sd_event_source *timer, uint64_t usec, void *data)
 {
 	const struct xr_session *session;
@@ -112,7 +124,7 @@ static void tick(void)
 		xr_log("nothing else is left in this network namespace");
 
 		/* A NIC returns to the host, and would take its hook along. */
-		while (!TAILQ_EMPTY(&xr_devices))
+		while (!TAILQ_EMPTY(&xr_devices) && sees_every_process())
 			xr_device_delete(TAILQ_FIRST(&xr_devices));
 		sd_event_exit(xr_loop, 0);
 	}

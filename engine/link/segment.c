@@ -85,24 +85,31 @@ static uint64_t pseudo_header_sum(const struct xr_segment_layer *layer, const ui
 			       2 * sizeof(struct in6_addr));
 }
 
-/* As GSO and GRO leave a batch: the length is that of it all, and the checksum the pseudo-header's.
- */
-static bool describes_batch(const struct xr_segments *segments,
-			    const struct xr_segment_layer *layer)
+/* Whether an IP header is there whose packet ends where the frame does. */
+static bool spans_the_rest(const struct xr_segments *segments, uint32_t at)
 {
-	const uint8_t *frame = segments->frame, *ip = frame + layer->network;
+	const uint8_t *ip = segments->frame + at;
+	const uint32_t rest = segments->len - at;
+
+	if (ip[0] >> 4 == 4)
+		return get16(ip + offsetof(struct ip, ip_len)) == rest;
+	return ip[0] >> 4 == 6 &&
+	       get16(ip + offsetof(struct ip6_hdr, ip6_plen)) + sizeof(struct ip6_hdr) == rest;
+}
+
+/* GSO and GRO leave the sum of the whole batch's pseudo-header in the place of the checksum. */
+static bool has_batch_checksum(const struct xr_segments *segments,
+			       const struct xr_segment_layer *layer)
+{
+	const uint64_t sum = pseudo_header_sum(layer, segments->frame, segments->len);
 	const uint32_t check =
 		layer->transport + (layer->proto == IPPROTO_TCP ? offsetof(struct tcphdr, th_sum) :
 								  offsetof(struct udphdr, uh_sum));
-	const uint32_t len = layer->ipv4 ? get16(ip + offsetof(struct ip, ip_len)) :
-					   get16(ip + offsetof(struct ip6_hdr, ip6_plen)) +
-						   sizeof(struct ip6_hdr);
 
-	if (layer->network + len != segments->len || check + sizeof(uint16_t) > segments->len ||
-	    (layer->proto != IPPROTO_TCP && layer->proto != IPPROTO_UDP))
-		return false;
-	return (get16(frame + check) ^ 0xffff) ==
-	       ntohs(xr_checksum(pseudo_header_sum(layer, frame, segments->len), frame, 0));
+	return (layer->proto == IPPROTO_TCP || layer->proto == IPPROTO_UDP) &&
+	       check + sizeof(uint16_t) <= segments->len &&
+	       (get16(segments->frame + check) ^ 0xffff) ==
+		       ntohs(xr_checksum(sum, segments->frame, 0));
 }
 
 /*
@@ -117,17 +124,16 @@ static void find_tunnel(struct xr_segments *segments)
 	for (uint32_t at =
 		     outer.transport + (outer.proto == IPPROTO_UDP ? sizeof(struct udphdr) : 0);
 	     at + sizeof(struct ip6_hdr) <= end; at += sizeof(uint16_t)) {
-		const uint8_t version = segments->frame[at] >> 4;
 		struct xr_segment_layer inner;
 
-		if (version != 4 && version != 6)
+		if (!spans_the_rest(segments, at))
 			continue;
-		inner = layer_at(segments, at, version == 4);
-		if (describes_batch(segments, &inner)) {
+		inner = layer_at(segments, at, segments->frame[at] >> 4 == 4);
+		if (has_batch_checksum(segments, &inner)) {
 			segments->tunnel = outer;
 			segments->inner = inner;
-			return;
 		}
+		return;
 	}
 }
 

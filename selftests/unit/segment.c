@@ -290,6 +290,7 @@ static void nest(void)
 	batch.bytes[23] = (uint8_t[]){ IPPROTO_UDP, IPPROTO_GRE, IPPROTO_IPV6 }[random() % 3];
 	batch.len -= random() % 5 * 2;
 	put(inner + ETH_HLEN, len - ETH_HLEN);
+	batch.headers = batch.len;
 }
 
 /* The buffers have their exact sizes, for the sanitizers. */

@@ -160,6 +160,7 @@ restart() {
 }
 
 @test "after an upgrade, links.conf still gets the hook that it asks for" {
+	needs_sockets veth
 	on a "$RELEASE" eth0 fabric 1 4
 	daemon_start a
 	on a rdmactl -b - --keep <<<'link add fabric netdev eth0 xdp native'

@@ -268,13 +268,3 @@ int xr_netdev_resolve(const char *name, __u32 *ifindex)
 	mnl_attr_put_strz(&request.nlh, IFLA_ALT_IFNAME, name);
 	return xr_netlink_talk(&xr_netns.netlink, &request, take_ifindex, ifindex);
 }
-
-int xr_netdev_set_mtu(__u32 ifindex, __u32 mtu)
-{
-	union xr_netlink_request request;
-	struct ifinfomsg *link = xr_netlink_start(&request, RTM_SETLINK, 0, sizeof(*link));
-
-	link->ifi_index = (int)ifindex;
-	mnl_attr_put_u32(&request.nlh, IFLA_MTU, mtu);
-	return xr_netlink_talk(&xr_netns.netlink, &request, NULL, NULL);
-}

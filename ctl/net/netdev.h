@@ -69,8 +69,6 @@ extern struct xr_netdevs {
 /* After a failure the old state stands. */
 int xr_netdevs_refresh(void);
 
-int xr_netdev_set_mtu(__u32 ifindex, __u32 mtu);
-
 const struct xr_netdev *xr_netdev_find(__u32 ifindex);
 
 static inline bool xr_netdev_is(const struct xr_netdev *netdev, const char *kind)

@@ -17,6 +17,7 @@ static const struct driver {
 	bool lacks_redirect;
 	bool halves_queues; /* XDP takes a transmit queue for each one that is in use */
 	bool shuns_gro_hw;
+	bool checks_mtu_once;
 	const char *rdma_module; /* gives the NIC its own RoCE */
 	bool has_roce_switch;	 /* in devlink */
 } drivers[] = {
@@ -31,6 +32,8 @@ static const struct driver {
 	{ "nfp_netvf", .lacks_redirect = true },
 	{ "nicvf", .lacks_redirect = true },
 	{ "qede", .rdma_module = "qedr" },
+	{ "virtio_net", .checks_mtu_once = true },
+	{ "vmxnet3", .checks_mtu_once = true },
 };
 
 static struct driver driver_of(const struct xr_netdev *nic)
@@ -52,6 +55,11 @@ bool xr_nic_serves(const struct xr_netdev *nic, const struct xr_netdev *netdev)
 bool xr_nic_lacks_redirect(const struct xr_netdev *nic)
 {
 	return driver_of(nic).lacks_redirect;
+}
+
+bool xr_nic_checks_mtu_once(const struct xr_netdev *nic)
+{
+	return driver_of(nic).checks_mtu_once;
 }
 
 /* A command that does not fit is left out whole. */

@@ -11,6 +11,9 @@ bool xr_nic_serves(const struct xr_netdev *nic, const struct xr_netdev *netdev);
 /* Whether its driver has native XDP, but drops what that redirects to an AF_XDP socket. */
 bool xr_nic_lacks_redirect(const struct xr_netdev *nic);
 
+/* Whether its driver checks the MTU when it gets an XDP program, but not when the MTU changes. */
+bool xr_nic_checks_mtu_once(const struct xr_netdev *nic);
+
 /* Append a command, and then " && ", for each setting that makes drivers refuse native XDP. */
 void xr_nic_steps_to_native(const struct xr_netdev *nic, char *steps, size_t size);
 

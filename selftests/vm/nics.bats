@@ -35,12 +35,20 @@ exercise() {
 	exercise tc 1024
 }
 
-@test "vmxnet3 gets native XDP at MTU 1500" {
+@test "vmxnet3 gets native XDP at MTU 1500, and tc once that is raised" {
 	use_nic vmware 1500
 	FOUND=$(nic_settings)
 	nic_add native
 	assert_output ''
 	exercise native 1024
+
+	nic_add native
+	ip_on a link set eth0 mtu 9000
+	on_nic ip link set eth0 mtu 9000
+	on a ping -c 1 -w 20 -M "do" -s 8972 "$NIC4"
+	assert_regex "$(on_nic rdmactl link show)" ' xdp tc '
+	on_nic rdmactl link del xroce0
+	assert_equal "$(nic_settings)" "$FOUND"
 }
 
 @test "vmxnet3 gets tc at MTU 9000, and link add says why and what to do" {

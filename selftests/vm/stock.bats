@@ -59,12 +59,16 @@ direct_is() {
 	wait_log client '^connected' 20
 	direct_is taken
 	ip_on a link set eth0 mtu 9000
-	on_nic ip link set eth0 mtu 9000
+	on_nic ip link add link eth0 name vlan type vlan id 100
+	guest kill -s STOP "$(guest pgrep -x xroced)"
+	on_nic sh -ec 'ip link set eth0 mtu 9000; ip link set vlan mtu 8000'
+	guest kill -s CONT "$(guest pgrep -x xroced)"
 	wait_until 20 direct_is free
 
 	# Under XDP this driver would drop long frames now, whoever they are for.
 	assert_regex "$(on_nic rdmactl link show)" ' xdp tc '
 	on a ping -c 1 -w 20 -M "do" -s 8972 "$NIC4"
+	assert_equal "$(on_nic sh -ec 'cat /sys/class/net/vlan/mtu; ip link del vlan')" 8000
 	kill -s USR1 "$(pid_of server)"
 	guest kill -s USR1 "$(on_nic rdmactl -j res show qp | jq '.[0].pid')"
 	finish server 20

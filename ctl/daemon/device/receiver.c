@@ -7,6 +7,7 @@
 
 #include "ctl/daemon/bond/slaves.h"
 #include "ctl/daemon/device/choice.h"
+#include "ctl/daemon/device/mtus.h"
 #include "ctl/daemon/device/offloads.h"
 #include "ctl/daemon/loop.h"
 #include "ctl/net/address.h"
@@ -244,27 +245,12 @@ static void restore_offloads(const struct xr_map_link *link)
 		xr_offloads_restore(link->below[i].ifindex, link->below[i].offloads_off);
 }
 
-/* virtio_net in Linux 6.1 does not even let a program go while the MTU is too large for one. */
-static int detach_at_any_mtu(const struct xr_device *device, struct xr_error *error)
-{
-	const struct xr_netdev *netdev = netdev_of(device);
-	int status = detach(&device->link, device->hook.prog_id, error);
-
-	if (status != -EINVAL || xr_netdev_set_mtu(netdev->ifindex, ETH_DATA_LEN))
-		return status;
-	status = detach(&device->link, device->hook.prog_id, error);
-	xr_netdev_set_mtu(netdev->ifindex, netdev->mtu);
-	return status;
-}
-
-/* The device lives on. Its direct route then finds that its sockets get no frames. */
-static int retreat_to_tc(struct xr_device *device, struct xr_error *error)
+/* The tc program, which is attached already, becomes the hook. */
+static int leave_xdp(struct xr_device *device, struct xr_error *error)
 {
 	struct xr_map_link *link = &device->link;
-	int status;
+	const int status = detach(link, device->hook.prog_id, error);
 
-	xr_hook_close(&device->filter);
-	status = attach_tc(&device->filter, device, error) ?: detach_at_any_mtu(device, error);
 	if (status)
 		return status;
 	xr_slaves_release(device);
@@ -285,6 +271,26 @@ static int retreat_to_tc(struct xr_device *device, struct xr_error *error)
 }
 
 /*
+ * The device lives on, and its direct route finds that its sockets get no frames. The MTU is small
+ * meanwhile: virtio_net in Linux 6.1 would refuse even to detach, and qemu's vmxnet3 takes long
+ * frames only if LRO is back when the MTU rises.
+ */
+static int retreat_to_tc(struct xr_device *device, struct xr_error *error)
+{
+	int status, *mtus;
+
+	xr_hook_close(&device->filter);
+	status = attach_tc(&device->filter, device, error);
+	if (status)
+		return status;
+	mtus = xr_mtus_lower(netdev_of(device), ETH_DATA_LEN);
+	status = leave_xdp(device, error);
+	if (mtus)
+		xr_mtus_restore(netdev_of(device), mtus);
+	return status;
+}
+
+/*
  * Some drivers check the MTU only when they are given a program. If it is raised later they drop
  * long frames, the host's too. So after a rise they are given a new copy, to accept or refuse.
  */
@@ -294,23 +300,25 @@ static int follow_mtu(struct xr_device *device, struct xr_error *error)
 	struct xr_hook copy;
 	int status;
 
-	if (device->link.mode != XR_XDP_NATIVE || netdev->mtu <= device->offered_mtu)
+	if (device->link.mode != XR_XDP_NATIVE || netdev->mtu <= device->offered_mtu ||
+	    !xr_netdev_find_source(netdev, xr_nic_checks_mtu_once))
 		return 0;
 	status = load(&copy, device, XR_XDP_NATIVE, device->hook.prog_id, error);
 	if (status)
 		return status;
-	device->offered_mtu = netdev->mtu;
 	status = xr_program_swap(&xr_netns.netlink, netdev->ifindex, XR_XDP_NATIVE,
 				 device->hook.prog_id, copy.prog_fd);
 	xr_hook_close(status ? &copy : &device->hook);
+	if (status != -ENOMEM && status != -EMFILE)
+		device->offered_mtu = netdev->mtu;
 	if (!status) {
 		device->hook = copy;
 		xr_netdev_note_program(netdev->ifindex, copy.prog_id, XR_XDP_NATIVE);
-	}
-
-	/* EEXIST is the kernel's word for a program on a netdev above, and not the driver's. */
-	if (!status || status == -EEXIST)
 		return 0;
+	}
+	if (status != -EINVAL && status != -EOPNOTSUPP)
+		return xr_fail(error, status, "cannot tell whether XDP works at an MTU of %u: %s",
+			       netdev->mtu, xr_netns.netlink.reason);
 	device->choice = (struct xr_hook_choice){};
 	xr_choice_refused(&device->choice, netdev, xr_netns.netlink.reason);
 	return retreat_to_tc(device, error);

@@ -159,17 +159,17 @@ static void check_mtu(struct doctor *doctor, const struct xr_link_info *link)
 		doctor_fix(doctor, "ip link set dev %s mtu 1500", xr_quote(device->netdev).text);
 	} else if (path_mtu < PATH_MTU_MAX) {
 		doctor_find(doctor, DOCTOR_ADVICE,
-			    "%u gives a path MTU of %u; bulk transfers are faster at %d",
-			    device->link_mtu, path_mtu, PATH_MTU_MAX);
+			    "%u gives a path MTU of %u; bulk transfers are faster at %d%s",
+			    device->link_mtu, path_mtu, PATH_MTU_MAX,
+			    link->direct_mtu_max && link->direct_mtu_max < PATH_MTU_MAX ?
+				    ", though this kernel then allows only the shared route" :
+				    "");
 		doctor_fix(
 			doctor,
-			"if every switch and peer takes jumbo frames: ip link set dev %s mtu 9000%s%s",
+			"if every switch and peer takes jumbo frames: ip link set dev %s mtu 9000%s",
 			xr_quote(device->netdev).text,
 			link->xdp_mode == XR_XDP_NATIVE ?
 				", between \"rdmactl link del\" and \"rdmactl link add\"" :
-				"",
-			link->direct_mtu_max && link->direct_mtu_max < 9000 ?
-				"; on this kernel that rules out the direct route" :
 				"");
 	} else {
 		doctor_find(doctor, DOCTOR_OK, "%u gives a path MTU of %u", device->link_mtu,

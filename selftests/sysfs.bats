@@ -115,7 +115,8 @@ folder_of() {
 	ip_on a address del 198.51.100.1/24 dev eth0
 	wait_until 10 reads "$PORT_FOLDER/gid_attrs/types/$index" 'Invalid argument'
 
-	ip_on a link set eth0 down name other
+	ip_on a link set eth0 down
+	ip_on a link set eth0 name other
 	wait_until 10 reads "$PORT_FOLDER/gid_attrs/ndevs/0" other
 	wait_until 10 reads "$PORT_FOLDER/state" '1: DOWN'
 	assert_equal "$(verbs a ls "$SYSFS/xroce0/device/net")" other

@@ -88,7 +88,7 @@ qperf_run() {
 	UNTIDY=a
 	spawn server verbs a qperf
 	wait_until 10 listening a
-	run -0 verbs b qperf "$A4" -cm1 -t 1 "$@"
+	run -0 verbs b qperf "$A4" -cm1 -t "${XROCE_PATIENCE:-1}" "$@"
 	assert_equal "$(grep -Ec '^ +(latency|bw|msg_rate) += +[0-9.,]*[1-9]' <<<"$output")" $#
 	refute_output --regexp 'error|fail|mismatch'
 	assert_counter a cm_established == $#

@@ -62,8 +62,8 @@ RIG_TEST(the_direct_sockets_cover_four_queues_once_started)
 
 	assert_int_equal(client_ask(client, XR_CTL_DIRECT_START), 0);
 	for (int i = 0; i < 40; i++) {
-		peer_send(HOST4, client->qpn, 8000);
-		eventually(by_direct_route(client, NULL) == IPV4_HEADERS + 8000);
+		peer_send(HOST4, client->qpn, PAYLOAD_MAX);
+		eventually(by_direct_route(client, NULL) == IPV4_HEADERS + PAYLOAD_MAX);
 	}
 	assert_int_equal(counter("xdp_direct"), 40);
 
@@ -113,11 +113,11 @@ static void expect_drops_kept(struct client *client, __u64 drops)
 RIG_HOOK_TEST(frames_that_find_a_full_ring_are_counted_beyond_the_session)
 {
 	struct client *client = client_start(0, rig.device);
-	const __u64 sent = XR_RING_SIZE / 8000 + 7;
+	const __u64 sent = XR_RING_SIZE / PAYLOAD_MAX + 7;
 	__u64 kept = 0;
 
 	for (__u64 i = 0; i < sent; i++)
-		peer_send(HOST4, client->qpn, 8000);
+		peer_send(HOST4, client->qpn, PAYLOAD_MAX);
 	eventually(counter("xdp_ring") + counter("xdp_drop_ring") == sent);
 	while (by_ring(client, NULL))
 		kept++;
@@ -156,11 +156,11 @@ static void receives_on(const char *netdev)
 	eventually(link_show().device.flags & XR_DEVICE_PORT_UP);
 	client = client_start(0, rig.device);
 
-	peer_send(HOST4, client->qpn, 8000);
-	eventually(by_ring(client, NULL) == IPV4_HEADERS + 8000);
+	peer_send(HOST4, client->qpn, PAYLOAD_MAX);
+	eventually(by_ring(client, NULL) == IPV4_HEADERS + PAYLOAD_MAX);
 	client_go_direct(client);
-	peer_send(HOST4, client->qpn, 8000);
-	eventually(by_ring(client, NULL) == IPV4_HEADERS + 8000);
+	peer_send(HOST4, client->qpn, PAYLOAD_MAX);
+	eventually(by_ring(client, NULL) == IPV4_HEADERS + PAYLOAD_MAX);
 }
 
 RIG_HOOK_TEST(a_bridge_feeds_the_ring_even_of_the_direct_owner)

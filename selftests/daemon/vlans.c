@@ -2,6 +2,7 @@
 /* VLAN netdevs above a device. The peer's offload decides whether the tag is in the frame. */
 #include "selftests/daemon/client.h"
 
+#define VLAN_MTU (rig.mtu - 1000)
 #define HOST_TAGGED "198.51.100.1"
 #define PEER_TAGGED "198.51.100.2"
 
@@ -10,8 +11,8 @@ static __u16 add_vlan(void)
 {
 	union xr_gid gid = gid_of(HOST_TAGGED);
 
-	if (!host_try(
-		    "ip link add link eth0 name eth0.100 up mtu 8000 type vlan id 100 2>/dev/null")) {
+	if (!host_try("ip link add link eth0 name eth0.100 up mtu %u type vlan id 100 2>/dev/null",
+		      VLAN_MTU)) {
 		print_message("# this kernel has no VLANs\n");
 		skip();
 	}
@@ -130,7 +131,7 @@ RIG_TEST(a_next_hop_from_a_vlans_gid_stays_on_that_vlan)
 
 	assert_int_equal(client_hop(client, PEER_TAGGED, index, &hop), 0);
 	assert_int_equal(hop.source.vlan, 100);
-	assert_int_equal(hop.ip_mtu, 8000);
+	assert_int_equal(hop.ip_mtu, VLAN_MTU);
 	assert_int_equal(hop.egress_ifindex, client->device.ifindex);
 	assert_memory_equal(hop.dmac, PEER_MAC, 6);
 

@@ -3,6 +3,7 @@
 #include "selftests/daemon/client.h"
 
 #define VLAN_MTU (rig.mtu - 1000)
+#define VLAN_PAYLOAD (VLAN_MTU - XR_IPV4_UDP_LEN)
 #define HOST_TAGGED "198.51.100.1"
 #define PEER_TAGGED "198.51.100.2"
 
@@ -35,8 +36,8 @@ static void expect_tagged(struct client *client, receive_fn *receive)
 {
 	__u8 frame[FRAME_MAX];
 
-	peer_send(HOST_TAGGED, client->qpn, 6000);
-	eventually(receive(client, frame) == 46 + 6000);
+	peer_send(HOST_TAGGED, client->qpn, VLAN_PAYLOAD);
+	eventually(receive(client, frame) == 46 + VLAN_PAYLOAD);
 	assert_memory_equal(frame, "\x02\0\0\0\0\x01" PEER_MAC "\x81\x00\x00\x64\x08\x00", 18);
 }
 

@@ -6,6 +6,10 @@
 
 /* 4 ms. A shorter ACK timeout would fail a QP whose peer has merely been preempted. */
 #define TIMEOUT_MIN 10
+
+/* Each RNR NAK in a row raises the least wait by one step of the RNR timer, up to 2.56 ms. */
+#define RNR_BACKOFF_TIMER_MAX 16
+
 #define PROBE_INTERVAL_MAX (120 * XR_SEC)
 /* An extension can cost a request and then its answer, where plain RoCE would have lost neither. */
 #define EXTENDED_RETRIES_MIN 2
@@ -128,6 +132,19 @@ uint64_t xr_rnr_delay_ns(uint8_t timer)
 	return (step % 2 ? 30 : 20) * XR_USEC << (step / 2 - 1);
 }
 
+/*
+ * An RNR timer is the least time to wait. Endless retries at a short one would keep both progress
+ * threads busy, and those outrank the very program that is to post the receive.
+ */
+static uint64_t rnr_wait_ns(const struct xr_qp *qp, uint8_t timer)
+{
+	const bool backs_off = qp->attr.rnr_retry == XR_RNR_RETRY_FOREVER;
+
+	if (backs_off && timer != XR_RNR_TIMER_LONGEST)
+		timer = MAX(timer, qp->req.rnr_retries);
+	return xr_rnr_delay_ns(timer);
+}
+
 void xr_recovery_rnr(struct xr_qp *qp, uint8_t timer, bool stood_in)
 {
 	struct xr_requester *req = &qp->req;
@@ -137,12 +154,14 @@ void xr_recovery_rnr(struct xr_qp *qp, uint8_t timer, bool stood_in)
 	if (req->rnr_until)
 		return;
 	if (!stood_in && qp->attr.rnr_retry != XR_RNR_RETRY_FOREVER &&
-	    req->unacked == req->executed && req->rnr_retries++ == qp->attr.rnr_retry) {
+	    req->unacked == req->executed && req->rnr_retries++ >= qp->attr.rnr_retry) {
 		xr_qp_fail_send(qp, IBV_WC_RNR_RETRY_EXC_ERR);
 		return;
 	}
 	req->retries = 0;
-	req->rnr_until = qp->core->now + xr_rnr_delay_ns(timer);
+	req->rnr_until = qp->core->now + rnr_wait_ns(qp, timer);
+	if (qp->attr.rnr_retry == XR_RNR_RETRY_FOREVER && req->rnr_retries < RNR_BACKOFF_TIMER_MAX)
+		req->rnr_retries++;
 	xr_qp_set_timer(qp, req->rnr_until);
 	xr_crowd_count(qp, 0);
 }

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* What a QP sends, and what it makes of ACKs, NAKs, responses and silence. */
+#include <sys/param.h>
+
 #include "selftests/unit/core_expect.h"
 
 #define MTU RIG_MTU
@@ -191,6 +193,27 @@ static void an_rnr_nak_waits_as_long_as_its_timer_says(void **state)
 	}
 	feed_ack(ACK, 0);
 	expect_sent(XR_OP_SEND_ONLY, 1);
+}
+
+static void endless_rnr_retries_slow_down_until_one_is_taken(void **state)
+{
+	uint64_t wait = 0, waited = 0;
+	unsigned int naks = 0;
+
+	post(IBV_WR_SEND, 0, 8);
+	post(IBV_WR_SEND, 8, 8);
+	for (; waited < XR_SEC; waited += wait, naks++) {
+		rig_discard();
+		feed_ack(XR_AETH_RNR | 1, 0);
+		wait = rig_wait(XR_SEC);
+		assert_in_range(wait, 10 * XR_USEC, MIN(10 * XR_USEC + waited, 2560 * XR_USEC));
+	}
+	assert_in_range(naks, 1, 500);
+
+	feed_ack(ACK, 0);
+	rig_discard();
+	feed_ack(XR_AETH_RNR | 1, 1);
+	assert_int_equal(rig_wait(XR_SEC), 10 * XR_USEC);
 }
 
 static void rnr_retries_run_out(void **state)
@@ -385,6 +408,7 @@ int main(void)
 		rc_test(a_local_fault_waits_for_the_requests_before_it),
 		rc_test(a_sequence_nak_goes_back_once),
 		rc_test(an_rnr_nak_waits_as_long_as_its_timer_says),
+		rc_test(endless_rnr_retries_slow_down_until_one_is_taken),
 		rc_test(rnr_retries_run_out),
 		rc_test(a_dead_peer_is_given_up_in_the_time_asked_for),
 		rc_test(a_short_silence_is_probed_with_the_oldest_and_newest_packets),

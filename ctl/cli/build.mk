@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 
-VERSION := 0.1.0
+VERSION := 0.2.0
 CLI_LIBS := -ljson-c -lpcap -lmnl
 
 all: $(O)/bin/rdmactl

@@ -100,10 +100,14 @@ static void step(int pause_ms)
 {
 	static time_t last;
 	struct timespec now;
+	int count;
 
 	take_events(pause_ms);
+	/* This goes on for as long as a faster peer keeps sending, so the clock is read after it.
+	 */
+	count = take_completions();
 	clock_gettime(CLOCK_MONOTONIC, &now);
-	if (take_completions() || !last)
+	if (count || !last)
 		last = now.tv_sec;
 	if (now.tv_sec - last > STALL_SECONDS)
 		errx(1, "nothing has completed for %d s", STALL_SECONDS);

@@ -259,9 +259,11 @@ witness_of() {
 	rping_pair 127.0.0.1
 	stop capture
 	assert_regex "$(log_of capture)" ' 0 dropped'
-	run -0 --separate-stderr tshark -n -r "$pcap" -T fields -e ip.src -e _ws.col.Info
+	run -0 --separate-stderr tshark -n -r "$pcap" -T fields -e ip.src -e _ws.col.Info \
+		-e infiniband.bth.psn
 	assert_line --index 0 --regexp '^127.0.0.1.CM: ConnectRequest'
-	assert_equal "$(grep -c 'RDMA Read Request' <<<"$output")" 10
+	# A request is sent again, with the same PSN, if the responder has to wait for a CPU.
+	assert_equal "$(sort -u <<<"$output" | grep -c 'RDMA Read Request')" 10
 
 	spawn server verbs a ibv_rc_pingpong -g 0
 	wait_until 10 listening a

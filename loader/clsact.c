@@ -114,4 +114,4 @@ static int swap(struct xr_netlink *netlink, __u32 ifindex, __u32 old_id, int fd)
 	return xr_netlink_fail(netlink, status);
 }
 
-const struct xr_tc xr_clsact = { find, swap };
+const struct xr_tc xr_clsact = { find, swap, .is_filter = true };

@@ -9,9 +9,10 @@ struct xr_tc {
 	/* *prog_id is our program as it was last seen, and becomes the one there now; 0 is none. */
 	int (*find)(struct xr_netlink *netlink, __u32 ifindex, __u32 *prog_id);
 
-	/* Attach fd, or nothing if it is -1, in the place of our program old_id, if that is not 0.
-	 */
+	/* As xr_program_swap(), but other people's programs may be there too. */
 	int (*swap)(struct xr_netlink *netlink, __u32 ifindex, __u32 old_id, int fd);
+
+	bool is_filter; /* it needs a qdisc */
 };
 
 /* From Linux 6.6. It runs before other programs and all filters. */
@@ -19,8 +20,8 @@ extern const struct xr_tc xr_tcx;
 bool xr_tcx_exists(void);
 
 /*
- * A filter at the lowest free priority, for older kernels. It needs a qdisc, and the kernel drops
- * what a netdev sends while one is added or removed.
+ * A filter at the lowest free priority, for older kernels. The kernel drops what a netdev sends
+ * while its qdisc is added or removed.
  */
 extern const struct xr_tc xr_clsact;
 

@@ -49,26 +49,34 @@ static int load(struct xr_hook *hook, const struct xr_device *device, enum xr_xd
 		.device_id = device->link.id,
 		.mode = mode,
 		.ingress = ingress_kind(netdev_of(device), mode),
-		.is_filter = xr_netns.tc == &xr_clsact,
+		.is_filter = xr_netns.tc->is_filter,
 	};
 
 	return xr_hook_load(hook, &xr_netns.maps, &config, heir_of, error);
 }
 
-static int swap_tc(const struct xr_netdev *netdev, const struct xr_hook *hook)
+/* Put a hook, or nothing, in the place of our program old_id, if that is not 0. */
+static int swap(__u32 ifindex, enum xr_xdp_mode mode, __u32 old_id, const struct xr_hook *hook)
 {
-	const int status = xr_netns.tc->swap(&xr_netns.netlink, netdev->ifindex, netdev->tc_prog_id,
-					     hook ? hook->prog_fd : -1);
+	const int fd = hook ? hook->prog_fd : -1;
+	const int status = mode == XR_XDP_TC ?
+				   xr_netns.tc->swap(&xr_netns.netlink, ifindex, old_id, fd) :
+				   xr_program_swap(&xr_netns.netlink, ifindex, mode, old_id, fd);
 
 	if (!status)
-		xr_netdev_note_program(netdev->ifindex, hook ? hook->prog_id : 0, XR_XDP_TC);
+		xr_netdev_note_program(ifindex, hook ? hook->prog_id : 0, mode);
 	return status;
+}
+
+static int swap_tc(const struct xr_netdev *netdev, const struct xr_hook *hook)
+{
+	return swap(netdev->ifindex, XR_XDP_TC, netdev->tc_prog_id, hook);
 }
 
 static int provide_qdisc(struct xr_device *device)
 {
 	const int status =
-		xr_netns.tc == &xr_clsact ? xr_clsact_add_qdisc(device->link.ifindex) : -EEXIST;
+		xr_netns.tc->is_filter ? xr_clsact_add_qdisc(device->link.ifindex) : -EEXIST;
 
 	device->link.made_clsact |= !status;
 	xr_device_save(device);
@@ -87,7 +95,7 @@ static int attach_tc(struct xr_hook *hook, struct xr_device *device, struct xr_e
 		return 0;
 	xr_hook_close(hook);
 	return xr_fail(error, status, "cannot attach a tc program to %s: %m%s", netdev->name,
-		       status == -ENOENT && xr_netns.tc == &xr_clsact ?
+		       status == -ENOENT && xr_netns.tc->is_filter ?
 			       "; use a kernel with CONFIG_NET_SCH_INGRESS and CONFIG_NET_CLS_BPF" :
 			       "");
 }
@@ -101,17 +109,14 @@ static int attach_xdp(struct xr_device *device, __u32 heir_of, struct xr_error *
 
 	if (status)
 		return status;
-	status = xr_program_swap(&xr_netns.netlink, netdev->ifindex, mode, netdev->xdp_prog_id,
-				 hook->prog_fd);
+	status = swap(netdev->ifindex, mode, netdev->xdp_prog_id, hook);
 
 	/* The kernel lets no program be changed while a netdev above has one. */
 	if (status && heir_of)
 		hook->prog_id = heir_of;
 	device->offered_mtu = status ? 0 : netdev->mtu;
-	if (!status || heir_of) {
-		xr_netdev_note_program(netdev->ifindex, hook->prog_id, mode);
+	if (!status || heir_of)
 		return 0;
-	}
 	xr_hook_close(hook);
 	return xr_fail(error, status, "cannot attach XDP to %s: %s%s", netdev->name,
 		       xr_netns.netlink.reason, netdev->xdp_prog_id ? "" : "; try \"xdp tc\"");
@@ -222,17 +227,13 @@ bool xr_receiver_is_attached(const struct xr_device *device)
 
 static int detach(const struct xr_map_link *link, __u32 prog_id, struct xr_error *error)
 {
-	int status =
-		link->mode == XR_XDP_TC ?
-			xr_netns.tc->swap(&xr_netns.netlink, link->ifindex, prog_id, -1) :
-			xr_program_swap(&xr_netns.netlink, link->ifindex, link->mode, prog_id, -1);
+	const int status = swap(link->ifindex, link->mode, prog_id, NULL);
 
 	if (status)
 		return xr_fail(error, status, "cannot detach %s from %s: %s%s",
 			       link->mode == XR_XDP_TC ? "the tc program" : "XDP",
 			       xr_netdev_name(link->ifindex), xr_netns.netlink.reason,
 			       status == -EEXIST ? "; remove that one first" : "");
-	xr_netdev_note_program(link->ifindex, 0, link->mode);
 	return 0;
 }
 
@@ -306,14 +307,12 @@ static int follow_mtu(struct xr_device *device, struct xr_error *error)
 	status = load(&copy, device, XR_XDP_NATIVE, device->hook.prog_id, error);
 	if (status)
 		return status;
-	status = xr_program_swap(&xr_netns.netlink, netdev->ifindex, XR_XDP_NATIVE,
-				 device->hook.prog_id, copy.prog_fd);
+	status = swap(netdev->ifindex, XR_XDP_NATIVE, device->hook.prog_id, &copy);
 	xr_hook_close(status ? &copy : &device->hook);
 	if (status != -ENOMEM && status != -EMFILE)
 		device->offered_mtu = netdev->mtu;
 	if (!status) {
 		device->hook = copy;
-		xr_netdev_note_program(netdev->ifindex, copy.prog_id, XR_XDP_NATIVE);
 		return 0;
 	}
 	if (status != -EINVAL && status != -EOPNOTSUPP)

@@ -36,14 +36,17 @@ static const struct driver {
 	{ "vmxnet3", .checks_mtu_once = true },
 };
 
-static struct driver driver_of(const struct xr_netdev *nic)
+static struct driver driver_named(const char *name)
 {
-	const struct ethtool_drvinfo info = xr_ethtool_driver(xr_netns.ioctl_fd, nic->name);
-
 	for (size_t i = 0; i < ARRAY_SIZE(drivers); i++)
-		if (!strcmp(drivers[i].name, info.driver))
+		if (!strcmp(drivers[i].name, name))
 			return drivers[i];
 	return (struct driver){};
+}
+
+static struct driver driver_of(const struct xr_netdev *nic)
+{
+	return driver_named(xr_ethtool_driver(xr_netns.ioctl_fd, nic->name).driver);
 }
 
 bool xr_nic_serves(const struct xr_netdev *nic, const struct xr_netdev *netdev)
@@ -135,7 +138,7 @@ static bool has_roce_gid(const char *pci_address)
 bool xr_nic_has_roce(const struct xr_netdev *nic, char *remedy, size_t size)
 {
 	const struct ethtool_drvinfo info = xr_ethtool_driver(xr_netns.ioctl_fd, nic->name);
-	const struct driver driver = driver_of(nic);
+	const struct driver driver = driver_named(info.driver);
 
 	if (!has_roce_gid(info.bus_info))
 		return false;

@@ -43,8 +43,12 @@ static struct xr_segment_layer layer_at(const struct xr_segments *segments, uint
 	struct xr_segment_layer layer = { .network = at, .ipv4 = ipv4 };
 
 	if (ipv4) {
+		const uint32_t header_len = (frame[at] & 0xfU) * 4;
+
 		layer.proto = frame[at + offsetof(struct ip, ip_p)];
-		layer.transport = at + MAX((frame[at] & 0xfU) * 4, sizeof(struct ip));
+		layer.transport = at + header_len;
+		if (header_len < sizeof(struct ip))
+			layer.proto = IPPROTO_NONE;
 		return layer;
 	}
 	layer.proto = frame[at + offsetof(struct ip6_hdr, ip6_nxt)];
@@ -145,7 +149,7 @@ static uint32_t find_payload(struct xr_segments *segments)
 
 	if (!find_outermost(segments))
 		return 0;
-	if (inner->proto != IPPROTO_TCP)
+	if (inner->proto != IPPROTO_TCP && inner->proto != IPPROTO_NONE)
 		find_tunnel(segments);
 	if (inner->proto == IPPROTO_TCP) {
 		if (inner->transport + sizeof(struct tcphdr) > segments->len)

@@ -262,6 +262,9 @@ static void what_is_no_batch_comes_once_as_it_is(void **state)
 	expect_as_it_is(0);
 	batch.bytes[23] = IPPROTO_SCTP;
 	expect_as_it_is(100);
+	build(0, 300);
+	batch.bytes[ETH_HLEN] = 0x44; /* RFC 791: the header has five words at least */
+	expect_as_it_is(100);
 	for (enum shape shape = 0; shape < SHAPES; shape++)
 		for (build(shape, 0); batch.len; batch.len--)
 			expect_as_it_is(10);

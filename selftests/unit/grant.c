@@ -69,7 +69,7 @@ static void exactly_the_unmapped_pages_are_lost(void **state)
 {
 	unsigned int seed = 1;
 
-	for (int step = 0; step < 10000; step++) {
+	for (int step = 0; step < 20000; step++) {
 		struct subject *subject = &subjects[rand_r(&seed) % RANGES];
 		const size_t first = rand_r(&seed) % SPACE, pages = 1 + rand_r(&seed) % PAGES_MAX;
 

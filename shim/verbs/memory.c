@@ -24,7 +24,6 @@ struct region {
 	struct xr_object object;
 	struct ibv_mr ibv;
 	struct xr_mr *core;
-	struct xr_grant *grant;
 };
 
 struct window {
@@ -84,13 +83,15 @@ static int release_region(struct xr_object *object)
 {
 	struct region *mr = container_of(object, struct region, object);
 	struct xr_engine *engine = object->context->engine;
+	struct xr_grant *grant;
 	int ret;
 
 	xr_engine_lock(engine);
+	grant = xr_mr_query(mr->core)->grant;
 	ret = xr_mr_destroy(mr->core);
 	xr_engine_unlock(engine);
 	if (!ret)
-		xr_grant_end(mr->grant);
+		xr_grant_end(grant);
 	return ret;
 }
 
@@ -116,13 +117,12 @@ XR_EXPORT struct ibv_mr *ibv_reg_mr_iova2(struct ibv_pd *pd, void *addr, size_t 
 
 	core = xr_engine_lock(context->engine);
 	ret = provide_grant(&attr, core) ?: xr_mr_create(&attr, &mr->core);
-	mr->grant = attr.grant;
 	if (!ret)
 		mr->ibv.lkey = mr->ibv.rkey = xr_mr_key(mr->core);
 	xr_engine_unlock(context->engine);
 	if (!ret)
 		return &mr->ibv;
-	xr_grant_end(mr->grant);
+	xr_grant_end(attr.grant);
 	return xr_object_abandon(&mr->object, ret);
 }
 
@@ -162,15 +162,15 @@ static int modify_region(struct region *mr, int flags, struct ibv_pd *pd,
 {
 	struct xr_engine *engine = mr->object.context->engine;
 	const struct xr_core *core = xr_engine_lock(engine);
+	struct xr_grant *before = xr_mr_query(mr->core)->grant;
 	struct xr_mr_attr attr = changed(mr, flags, wish);
 	const int ret = xr_engine_usable(engine)	   ?:
 				provide_grant(&attr, core) ?:
 							     xr_mr_modify(mr->core, &attr);
 
-	if (attr.grant != mr->grant)
-		xr_grant_end(ret ? attr.grant : mr->grant);
+	if (attr.grant != before)
+		xr_grant_end(ret ? attr.grant : before);
 	if (!ret) {
-		mr->grant = attr.grant;
 		mr->ibv.addr = attr.addr;
 		mr->ibv.length = attr.length;
 	}

@@ -58,7 +58,8 @@ peer_is_gone() {
 	run -0 --separate-stderr on a rdmactl link add xroce0 netdev "$name" extensions off
 	assert_output ''
 	# shellcheck disable=SC2154
-	assert_regex "$stderr" 'xroce0 has the tc hook .* is a veth'
+	assert_regex "$stderr" 'xroce0 has the tc hook '
+	[[ $stderr == *"$name is a veth"* ]]
 	run -0 on a sh -ec "${stderr##*for native XDP: }"
 	assert_output ''
 	link_is xdp native

@@ -84,7 +84,7 @@ static bool try_link(bool memory, int step)
 		assert_int_equal(link_del("xroce0"), 0);
 	host_run(
 		"ip link show eth0 | grep -c xdp | grep -qx 0; tc qdisc show dev eth0 | grep -c clsact | grep -qx 0;"
-		"\"$TCX\" list eth0 | wc -l | grep -qx 0; ethtool -k eth0 | grep -q 'rx-vlan-offload: on'");
+		"left=$(\"$TCX\" list eth0); test -z \"$left\"; ethtool -k eth0 | grep -q 'rx-vlan-offload: on'");
 	return done;
 }
 

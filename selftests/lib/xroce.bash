@@ -33,7 +33,7 @@ TCX=$BUILD/selftests/tcx/tcx
 
 # tc_programs HOST [NETDEV]: what runs at its ingress, by tcx or as a filter.
 tc_programs() {
-	on "$1" "$TCX" list "${2:-eth0}" || (($? == 1)) || echo "$TCX failed"
+	on "$1" "$TCX" list "${2:-eth0}" || echo "$TCX failed"
 	on "$1" tc filter show dev "${2:-eth0}" ingress
 }
 

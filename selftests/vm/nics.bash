@@ -55,7 +55,7 @@ teardown() {
 
 # What "link add" may change, and "link del" must give back.
 nic_settings() {
-	on_nic sh -ec "ethtool -k eth0; tc qdisc show dev eth0 ingress; ${TCX@Q} list eth0 || true
+	on_nic sh -ec "ethtool -k eth0; tc qdisc show dev eth0 ingress; ${TCX@Q} list eth0
 		ip link show eth0 | grep -c xdp || true"
 }
 

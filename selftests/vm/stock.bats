@@ -26,6 +26,8 @@ setup_file() {
 }
 
 @test "Linux 6.1 has the tc hook as a filter, and link del removes a qdisc that nobody else uses" {
+	local side
+
 	use_nic virtio 1500
 	FOUND=$(nic_settings)
 	on_nic rdmactl link add xroce0 netdev eth0 xdp tc
@@ -34,13 +36,27 @@ setup_file() {
 	on_nic rdmactl link del xroce0
 	assert_equal "$(nic_settings)" "$FOUND"
 
-	run -0 on_nic sh -ec 'rdmactl link add xroce0 netdev eth0 xdp tc
-		tc filter add dev eth0 ingress prio 5 protocol arp u32 match u32 0 0
-		rdmactl link del xroce0
-		tc filter show dev eth0 ingress
-		tc qdisc del dev eth0 clsact'
-	assert_output --partial 'pref 5 u32'
-	refute_output --partial xroce_hook
+	for side in ingress egress; do
+		run -0 on_nic sh -ec "rdmactl link add xroce0 netdev eth0 xdp tc
+			tc filter add dev eth0 $side prio 5 protocol arp u32 match u32 0 0
+			rdmactl link del xroce0
+			tc filter show dev eth0 ingress
+			tc filter show dev eth0 egress
+			tc qdisc del dev eth0 clsact"
+		assert_output --partial 'pref 5 u32'
+		refute_output --partial xroce_hook
+	done
+}
+
+has_no_device() {
+	[[ $(on_nic rdmactl -j link show) == '[]' ]]
+}
+
+@test "on Linux 6.1 a device goes with the qdisc of its filter" {
+	use_nic virtio 1500
+	on_nic rdmactl link add xroce0 netdev eth0 xdp tc
+	on_nic tc qdisc del dev eth0 clsact
+	wait_until 20 has_no_device
 }
 
 direct_is() {

@@ -122,11 +122,15 @@ static void on_wake(struct xr_machine *machine, bool to_work)
 	machine->state = XR_MACHINE_THREAD;
 }
 
+/* A thread may have read the clock before it had the lock. */
+void xr_machine_advance(struct xr_machine *machine, uint64_t now)
+{
+	machine->now = MAX(machine->now, now);
+}
+
 void xr_machine_step(struct xr_machine *machine, enum xr_machine_event event, uint64_t now)
 {
-	/* A thread may have read the clock before it had the lock. */
-	machine->now = MAX(machine->now, now);
-
+	xr_machine_advance(machine, now);
 	switch (event) {
 	case XR_MACHINE_WAKE:
 	case XR_MACHINE_WAKE_TO_WORK:

@@ -50,7 +50,7 @@ enum xr_machine_event {
 
 struct xr_machine {
 	enum xr_machine_state state;
-	uint64_t now;	     /* of the latest event */
+	uint64_t now;	     /* the latest time that it has been told */
 	uint64_t timer_at;   /* when to wake the thread, or XR_NEVER; if past, a wake-up is due */
 	uint64_t called_at;  /* the application's latest call, except idle polls under a lease */
 	uint64_t leased_at;  /* when the present lease was first taken */
@@ -68,6 +68,9 @@ struct xr_machine_work {
 	bool unannounced;  /* a frame arrived before the links were armed, so it wakes nobody */
 	bool gathered;	   /* the work that is due is requests held back for batching */
 };
+
+/* No later event counts as earlier than now. */
+void xr_machine_advance(struct xr_machine *machine, uint64_t now);
 
 /* If xr_machine_step() or xr_machine_settle() changes timer_at, the caller must set the timer. */
 void xr_machine_step(struct xr_machine *machine, enum xr_machine_event event, uint64_t now);

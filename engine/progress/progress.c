@@ -4,6 +4,9 @@
 
 #include <sys/param.h>
 
+/* A pass with no more than a message and its ACK is too short to be worth reading the clock for. */
+#define SHORT_PASS_PACKETS 2
+
 void xr_progress_init(struct xr_progress *progress, struct xr_stack *stack)
 {
 	progress->machine = XR_MACHINE_INIT;
@@ -85,16 +88,29 @@ void xr_progress_unlock(struct xr_progress *progress)
 	xr_system_unlock(&leader->system);
 }
 
-/* A fork's child is stopped: it has a copy of the parent's queued work, and must not run it. */
+static uint64_t packets_moved(const struct xr_stack *stack)
+{
+	return stack->inlet.counters->rx_packets + stack->inlet.counters->tx_packets;
+}
+
+/*
+ * A full batch can take most of a lease, so the machine is told when it ended. Otherwise the lease
+ * would expire under an application that is only busy sending.
+ */
 unsigned int xr_progress_pass(struct xr_progress *progress, uint64_t now)
 {
+	uint64_t before;
 	unsigned int frames;
 
+	/* A fork's child has a copy of the parent's queued work, and must not run it. */
 	if (unlikely(progress->stopped))
 		return 0;
+	before = packets_moved(progress->stack);
 	frames = xr_stack_receive(progress->stack, now);
 	xr_stack_transmit(progress->stack, now);
 	progress->gathered = 0;
+	if (packets_moved(progress->stack) - before > SHORT_PASS_PACKETS)
+		xr_machine_advance(&progress->machine, xr_clock_ns());
 	return frames;
 }
 

@@ -125,6 +125,7 @@ static void work_never_waits_for_longer_than_a_lease(void **state)
 		world.preemption = chances[seed % ARRAY_SIZE(chances)];
 		world.frame_gap_ns = 20 * XR_USEC + any_time();
 		world.answer_ns = any_time();
+		world.send_ns = seed & 8 ? any_time() / 32 : 0;
 		world_run(do_anything, 1 + random_below(&world.seed, 3));
 		received += world.received;
 		late += world.late_frames;
@@ -149,6 +150,22 @@ static void a_program_that_polls_is_left_alone(void **state)
 	assert_int_equal(world.received, ROUNDS);
 	assert_in_range(world.thread_wakeups, 1, 2);
 	assert_in_range(world.timers_set, 1, ROUNDS / 20);
+}
+
+static void send_full_batches(void)
+{
+	poll_for(ANSWER_NS);
+	for (int i = 0; i < ROUNDS; i++) {
+		post(4);
+		poll_once();
+	}
+}
+
+static void a_program_whose_calls_take_most_of_a_lease_is_left_alone(void **state)
+{
+	world = (struct world){ .answer_ns = ANSWER_NS, .send_ns = XR_LEASE_NS / 5 };
+	world_run(send_full_batches, 1);
+	assert_in_range(world.thread_wakeups, 1, 3);
 }
 
 static void poll_a_full_cq(void)
@@ -355,6 +372,7 @@ int main(int argc, char **argv)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(work_never_waits_for_longer_than_a_lease),
 		cmocka_unit_test(a_program_that_polls_is_left_alone),
+		cmocka_unit_test(a_program_whose_calls_take_most_of_a_lease_is_left_alone),
 		cmocka_unit_test(a_cq_that_is_never_empty_does_not_starve_the_links),
 		cmocka_unit_test(neither_a_deadline_under_polls_nor_the_rest_of_a_post_waits),
 		cmocka_unit_test(a_waiter_that_has_slept_for_its_event_hands_the_links_back),

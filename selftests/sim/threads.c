@@ -250,6 +250,7 @@ unsigned int xr_stack_receive(struct xr_stack *stack, uint64_t now)
 		sim.announced = false;
 		sim.has_news = true;
 	}
+	sim.counters.rx_packets += frames;
 	world.received += frames;
 	world.completions += frames;
 	announce_completion();
@@ -258,12 +259,18 @@ unsigned int xr_stack_receive(struct xr_stack *stack, uint64_t now)
 
 void xr_stack_transmit(struct xr_stack *stack, uint64_t now)
 {
+	const uint32_t frames = MIN(sim.unsent, BATCH);
+
 	step_locked();
 	world.late_sends +=
 		sim.due_since != XR_NEVER && sim.fair_now - sim.due_since > XR_LEASE_NS / 4;
 	if (sim.unsent && world.answer_ns)
 		world_expect_frame(world.answer_ns);
-	sim.unsent -= MIN(sim.unsent, BATCH);
+	sim.unsent -= frames;
+	sim.counters.tx_packets += frames;
+	/* Other work waits meanwhile, as it does while the lock's holder is preempted. */
+	sim.current->preempted = true;
+	suspend(RUNS, world.now + frames * world.send_ns);
 	if (sim.deadline <= now)
 		sim.deadline = XR_NEVER;
 	if (sim.deadline > world.now)

@@ -21,6 +21,7 @@ struct world {
 	double preemption;     /* its chance at each step */
 	uint64_t frame_gap_ns; /* the most between frames that come unasked; 0 if none does */
 	uint64_t answer_ns;    /* a frame comes so long after requests have left; 0 if none does */
+	uint64_t send_ns;      /* what sending a frame takes */
 	bool gathers;	       /* whether a request may wait for company */
 
 	uint64_t now;

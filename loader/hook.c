@@ -3,6 +3,7 @@
 
 #include <bpf/bpf.h>
 #include <errno.h>
+#include <string.h>
 
 #include "loader/program.h"
 #include "loader/veth.h"
@@ -64,6 +65,15 @@ int xr_hook_load(struct xr_hook *hook, const struct xr_maps *maps,
 		return 0;
 	xr_hook_close(hook);
 	return xr_program_load_failed(error, status);
+}
+
+bool xr_hook_is_copy_of(const struct xr_hook *hook, __u32 prog_id)
+{
+	struct xr_program ours, other;
+
+	return !xr_program_inspect(hook->prog_id, &ours) && !xr_program_inspect(prog_id, &other) &&
+	       !memcmp(ours.tag, other.tag, sizeof(ours.tag)) &&
+	       !memcmp(&ours.config, &other.config, sizeof(ours.config));
 }
 
 void xr_hook_close(struct xr_hook *hook)

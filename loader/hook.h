@@ -22,6 +22,9 @@ struct xr_hook {
 int xr_hook_load(struct xr_hook *hook, const struct xr_maps *maps,
 		 const struct xr_hook_config *config, __u32 heir_of, struct xr_error *error);
 
+/* Whether the program with that id has the hook's instructions and constants. */
+bool xr_hook_is_copy_of(const struct xr_hook *hook, __u32 prog_id);
+
 /* Leaves the program attached. */
 void xr_hook_close(struct xr_hook *hook);
 

@@ -102,6 +102,7 @@ int xr_program_inspect(__u32 id, struct xr_program *program)
 	if (status)
 		return status;
 	memcpy(program->name, info.name, sizeof(program->name));
+	memcpy(program->tag, info.tag, sizeof(program->tag));
 	if (!strcmp(info.name, "xroce_hook"))
 		return inspect_hook(id, program);
 	if (!fnmatch("xroce_marker*", info.name, 0))

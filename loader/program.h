@@ -3,6 +3,8 @@
 #ifndef XR_LOADER_PROGRAM_H
 #define XR_LOADER_PROGRAM_H
 
+#include <linux/bpf.h>
+
 #include "loader/error.h"
 #include "loader/netlink.h"
 #include "xroce/ctl_admin.h"
@@ -19,7 +21,8 @@ enum xr_program_kind {
 struct xr_program {
 	enum xr_program_kind kind;
 	char name[16];
-	__u32 uid; /* who loaded it */
+	__u8 tag[BPF_TAG_SIZE]; /* a hash of its instructions */
+	__u32 uid;		/* who loaded it */
 
 	bool other_version; /* a marker that is a daemon's */
 

@@ -100,6 +100,17 @@ restart() {
 	assert_equal "$(gid_index a "$A6")" 1
 }
 
+# The bonding driver of Linux 6.12 leaks each program that is replaced, and the maps that it holds.
+@test "a new daemon leaves in place an XDP program that is the same as its own" {
+	local attached
+
+	devices_add xdp native
+	attached=$(ip_on a -j link show dev eth0 | jq -e '.[0].xdp.prog.id')
+	restart
+	assert_equal "$(ip_on a -j link show dev eth0 | jq '.[0].xdp.prog.id')" "$attached"
+	run -0 pair ibv_rc_pingpong -g 0 -n 10
+}
+
 @test "a new daemon catches up, and gives back what the old one took" {
 	local hook
 

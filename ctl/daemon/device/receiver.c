@@ -109,12 +109,17 @@ static int attach_xdp(struct xr_device *device, __u32 heir_of, struct xr_error *
 
 	if (status)
 		return status;
-	status = swap(netdev->ifindex, mode, netdev->xdp_prog_id, hook);
 
-	/* The kernel lets no program be changed while a netdev above has one. */
+	/*
+	 * An earlier daemon's program stays if it is the same, because a bond never frees one that
+	 * is replaced. It must stay, too, while a netdev above has a program.
+	 */
+	status = heir_of && xr_hook_is_copy_of(hook, heir_of) ?
+			 -EALREADY :
+			 swap(netdev->ifindex, mode, netdev->xdp_prog_id, hook);
 	if (status && heir_of)
 		hook->prog_id = heir_of;
-	device->offered_mtu = status ? 0 : netdev->mtu;
+	device->offered_mtu = status ? ETH_DATA_LEN : netdev->mtu;
 	if (!status || heir_of)
 		return 0;
 	xr_hook_close(hook);

@@ -93,16 +93,6 @@ void xr_framing_seal(struct xr_sealer *sealer, const struct xr_path_attr *attr, 
 	memcpy(frame + len, &icrc, sizeof(icrc));
 }
 
-uint32_t xr_framing_wrap(const struct xr_path_attr *attr, uint8_t *ip, uint32_t len, uint16_t id,
-			 uint16_t sport)
-{
-	const uint32_t header_len = xr_framing_header_len(&attr->dgid);
-
-	xr_framing_write_headers(attr, ip, len, id, sport);
-	xr_framing_seal(&(struct xr_sealer){ 0 }, attr, ip + header_len, len, id, sport);
-	return header_len + len + XR_ICRC_LEN;
-}
-
 uint32_t xr_framing_write_ethernet(const struct xr_path_attr *attr, uint8_t *header,
 				   const uint8_t *dmac, const uint8_t *smac)
 {

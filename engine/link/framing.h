@@ -49,10 +49,6 @@ struct xr_sealer {
 void xr_framing_seal(struct xr_sealer *sealer, const struct xr_path_attr *attr, uint8_t *frame,
 		     uint32_t len, uint16_t id, uint16_t sport);
 
-/* Both of those, around a frame that is in place. Returns the IP packet's length. */
-uint32_t xr_framing_wrap(const struct xr_path_attr *attr, uint8_t *ip, uint32_t len, uint16_t id,
-			 uint16_t sport);
-
 /* Returns the header's length. */
 uint32_t xr_framing_write_ethernet(const struct xr_path_attr *attr, uint8_t *header,
 				   const uint8_t *dmac, const uint8_t *smac);

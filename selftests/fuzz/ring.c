@@ -8,6 +8,7 @@
 #include <sys/param.h>
 
 #include "selftests/fuzz/victim/stack.h"
+#include "selftests/sim/wrap.h"
 
 #define RSS_QPN (rig.end.qpn + 1)
 #define HEADERS_MAX 128
@@ -82,7 +83,7 @@ static void feed_single(struct input *input, uint32_t spoils)
 	uint8_t *ip = write_ethernet(&attr, input_number(input, 1));
 	const uint32_t len = victim_write_frame(input, ip + xr_framing_header_len(&attr.dgid));
 
-	submit(input, (struct xr_frame_info){ ip - frame + xr_framing_wrap(&attr, ip, len, 0, 0) },
+	submit(input, (struct xr_frame_info){ ip - frame + wrap_frame(&attr, ip, len, 0, 0) },
 	       spoils);
 }
 
@@ -112,7 +113,7 @@ static void feed_segments(struct input *input, uint32_t spoils)
 		else if (i)
 			bth[sizeof(struct xr_bth) - 1]++;
 		len = i + 1 < count ? size : MIN(len, size);
-		xr_framing_wrap(&attr, packet, len, UINT16_MAX + step * (first + i), 0);
+		wrap_frame(&attr, packet, len, UINT16_MAX + step * (first + i), 0);
 		at = mempcpy(at, bth, len + XR_ICRC_LEN);
 	}
 	submit(input, (struct xr_frame_info){ at - frame, size + XR_ICRC_LEN, first }, spoils);

@@ -5,6 +5,7 @@
 
 #include "engine/objects/qp.h"
 #include "selftests/sim/host.h"
+#include "selftests/sim/wrap.h"
 
 #define HOSTS_MAX 2048
 #define UDP_MAX_SEGMENTS 64 /* of linux/udp.h, before 6.9 */
@@ -51,8 +52,8 @@ static void send_frame(struct host *host, uint32_t len, unsigned int index)
 	struct host_frame frame = host->open;
 
 	require(frame.ip && len + frame.path->attr.overhead <= frame.len);
-	frame.len = xr_framing_wrap(&frame.path->attr, frame.ip, len, index,
-				    XR_UDP_SPORT_MIN + frame.class);
+	frame.len =
+		wrap_frame(&frame.path->attr, frame.ip, len, index, XR_UDP_SPORT_MIN + frame.class);
 	host->open.ip = NULL;
 	host->counters->tx_bytes += frame.len;
 	if (frame.class == XR_CLASS_BULK)

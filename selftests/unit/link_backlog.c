@@ -13,6 +13,7 @@
 
 #include "loader/sockets.h"
 #include "selftests/sim/rig.h"
+#include "selftests/sim/wrap.h"
 #include "selftests/unit/link_world.h"
 
 #include <cmocka.h>
@@ -105,9 +106,8 @@ static uint32_t write_frame(uint8_t *frame, int32_t psn)
 				       .length = PAYLOAD };
 	uint8_t *ip = frame + xr_framing_write_ethernet(&attr, frame, mac, mac);
 
-	return ETH_HLEN + xr_framing_wrap(&attr, ip,
-					  rig_write_packet(ip + XR_IPV4_UDP_LEN, &packet), 0,
-					  XR_UDP_SPORT_MIN);
+	return ETH_HLEN + wrap_frame(&attr, ip, rig_write_packet(ip + XR_IPV4_UDP_LEN, &packet), 0,
+				     XR_UDP_SPORT_MIN);
 }
 
 /* As the hook and the kernel would, in a file that is long enough for a record never to wrap. */

@@ -87,7 +87,8 @@ struct xr_map_link {
 	__u32 direct_owner;  /* who has claimed the queues */
 	__u32 direct_queues; /* a digest of which there were then */
 	__u32 mode;	     /* enum xr_xdp_mode: the device goes when that program does */
-	__u32 made_clsact;   /* the qdisc was not there before, and is to go again */
+	__u16 made_clsact;   /* the qdisc was not there before, and is to go again */
+	__u16 offered_mtu;   /* at which the driver was last offered the native hook */
 	struct xr_gid_table gids;
 	struct xr_map_offloads below[XR_BOND_SLAVES_MAX]; /* what other netdevs are owed */
 };

@@ -41,6 +41,13 @@ assert_number() {
 	((claim)) || fail "expected $claim"
 }
 
+# assert_pings HOST COUNT INTERVAL ADDRESS: each has an answer, which may be slow.
+# shellcheck disable=SC2154
+assert_pings() {
+	run -0 on "$1" ping -c "$2" -i "$3" -w 30 "$4"
+	assert_equal "$(grep -o 'icmp_seq=[0-9]*' <<<"$output" | sed -n "$2p")" "icmp_seq=$2"
+}
+
 # assert_counter HOST NAME OPERATOR VALUE
 assert_counter() {
 	assert_number "$(counter "$1" "$2")" "$3" "$4" || fail "counter $2 on $1"

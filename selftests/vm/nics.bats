@@ -78,6 +78,20 @@ exercise() {
 	assert_number "$(on_nic ethtool -S eth0 | grep -c 'rx._xdp_redirects: [1-9]')" '>' 1
 }
 
+# The program would otherwise be replaced at each restart, which leaks it on a bond.
+@test "a new daemon does not ask virtio-net again about an MTU that it has accepted" {
+	local attached
+
+	use_nic virtio 1500
+	nic_add native
+	on_nic ip link set eth0 mtu 9000
+	attached=$(on_nic rdmactl -j link show | jq -e '.[0].prog_id')
+	# shellcheck disable=SC2016
+	on_nic sh -ec 'kill -s KILL $(pgrep --ns $$ --nslist net -x xroced)'
+	on_nic rdmactl link set xroce0 extensions on
+	assert_equal "$(on_nic ip -j link show eth0 | jq '.[0].xdp.prog.id')" "$attached"
+}
+
 # The kernel leaves the interrupt off here, and looks at the queue every 20 ms by itself.
 @test "a process that polls fetches frames from the NIC's queue before any interrupt" {
 	local command=(ibv_rc_pingpong -g 0 -n 200)
@@ -118,9 +132,8 @@ slow_link_bytes() {
 	wait_until 30 slow_link '.bytes > 2000000'
 	assert slow_link '.backlog < 100000' # so the queue is in the guest's NIC
 
-	run -0 on a ping -c 20 -i 0.05 -w 30 "$NIC4"
+	assert_pings a 20 0.05 "$NIC4"
 	echo "# ${lines[-1]}" >&3
-	assert_equal "$(grep -o 'icmp_seq=[0-9]*' <<<"$output" | sed -n 20p)" icmp_seq=20
 	spawn sink on a iperf3 -s -1
 	wait_until 10 listening a 5201
 	spawn source on_nic iperf3 -c "$A4" -t 600 -w 64K

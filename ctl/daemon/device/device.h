@@ -27,7 +27,6 @@ struct xr_device {
 	struct xr_hook hook;
 	struct xr_hook filter; /* at tc, behind an XDP hook that needs one */
 	struct xr_hook_choice choice;
-	__u32 offered_mtu;   /* the largest at which the native hook needs no new offer */
 	bool lacks_redirect; /* a driver under its native hook does */
 	bool upgraded; /* from the first release, which did not record what hook was asked for */
 	max_align_t service_data[];

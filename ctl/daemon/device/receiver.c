@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <linux/if_ether.h>
 #include <stdlib.h>
+#include <sys/param.h>
 
 #include "ctl/daemon/bond/slaves.h"
 #include "ctl/daemon/device/choice.h"
@@ -100,6 +101,12 @@ static int attach_tc(struct xr_hook *hook, struct xr_device *device, struct xr_e
 			       "");
 }
 
+static void note_offer(struct xr_device *device)
+{
+	device->link.offered_mtu = MIN(netdev_of(device)->mtu, ETH_MAX_MTU);
+	xr_device_save(device);
+}
+
 static int attach_xdp(struct xr_device *device, __u32 heir_of, struct xr_error *error)
 {
 	const struct xr_netdev *netdev = netdev_of(device);
@@ -117,9 +124,10 @@ static int attach_xdp(struct xr_device *device, __u32 heir_of, struct xr_error *
 	status = heir_of && xr_hook_is_copy_of(hook, heir_of) ?
 			 -EALREADY :
 			 swap(netdev->ifindex, mode, netdev->xdp_prog_id, hook);
-	if (status && heir_of)
+	if (!status)
+		note_offer(device);
+	else if (heir_of)
 		hook->prog_id = heir_of;
-	device->offered_mtu = status ? ETH_DATA_LEN : netdev->mtu;
 	if (!status || heir_of)
 		return 0;
 	xr_hook_close(hook);
@@ -306,7 +314,7 @@ static int follow_mtu(struct xr_device *device, struct xr_error *error)
 	struct xr_hook copy;
 	int status;
 
-	if (device->link.mode != XR_XDP_NATIVE || netdev->mtu <= device->offered_mtu ||
+	if (device->link.mode != XR_XDP_NATIVE || netdev->mtu <= device->link.offered_mtu ||
 	    !xr_netdev_find_source(netdev, xr_nic_checks_mtu_once))
 		return 0;
 	status = load(&copy, device, XR_XDP_NATIVE, device->hook.prog_id, error);
@@ -315,7 +323,7 @@ static int follow_mtu(struct xr_device *device, struct xr_error *error)
 	status = swap(netdev->ifindex, XR_XDP_NATIVE, device->hook.prog_id, &copy);
 	xr_hook_close(status ? &copy : &device->hook);
 	if (status != -ENOMEM && status != -EMFILE)
-		device->offered_mtu = netdev->mtu;
+		note_offer(device);
 	if (!status) {
 		device->hook = copy;
 		return 0;

@@ -9,7 +9,8 @@
  * The application gives no notice when it stops polling. So the thread's timer is set for the end
  * of the lease, and the application's calls keep postponing the timer.
  *
- * The invariant: whenever work is waiting, some thread is due to handle it within XR_LEASE_NS.
+ * The invariant: whenever work is waiting, some thread is due to handle it within XR_LEASE_NS, not
+ * counting the time that a pass takes.
  */
 #ifndef XR_PROGRESS_MACHINE_H
 #define XR_PROGRESS_MACHINE_H

@@ -126,10 +126,16 @@ s.sendto(b'x' * 2500, ('$A4', 4791))"
 	done
 }
 
+# xroced may send a last ACK for a process that has ended.
+no_process_has_the_device() {
+	[[ $(query a length stat show process) == 0 ]]
+}
+
 @test "what a stalled capture misses is counted, and the traffic does not suffer" {
 	capture stalled
 	kill -s STOP "$(pid_of stalled)"
 	run -0 pair ib_write_bw -n 600 -s 65536
+	wait_until 10 no_process_has_the_device
 	kill -s CONT "$(pid_of stalled)"
 	capture_end stalled
 	read -r captured _ _ dropped _ < <(log_of stalled | tail -n 1)

@@ -83,8 +83,7 @@ rests() {
 	ROUTE=direct spawn client verbs b ib_write_bw -F -n 10000000 "$A4"
 	wait_until 10 counter_reaches a rx_direct 1000
 	kill -s STOP "$(pid_of server)"
-	run -0 on b ping -c 20 -i 0.01 "$A4"
-	assert_output --partial ' 0% packet loss'
+	assert_pings b 20 0.01 "$A4"
 }
 
 @test "link del leaves the NIC as it was found, under any hook" {

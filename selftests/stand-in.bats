@@ -90,9 +90,10 @@ by_each_route() {
 	on a rdmactl link set xroce0 extensions off
 	transfer_start data b -u "$USUAL"
 	on a rdmactl link set xroce0 extensions on
-	naks=$(counter b stand_in_naks)
 	spawn gdb on b gdb -q -batch -readnever -p "$(pid_of data-far)" \
-		-ex "shell until test -e $WORK/continue; do sleep 0.02; done"
+		-ex "shell touch $WORK/attached; until test -e $WORK/continue; do sleep 0.02; done"
+	wait_until 30 test -e "$WORK/attached"
+	naks=$(counter b stand_in_naks)
 	# Each of the four QPs has then waited out an RNR NAK, which is longer than its retries.
 	wait_until 30 counter_reaches b stand_in_naks $((naks + 8))
 	assert_equal "$(query b 'map(.process) | unique | join(" ")' res show qp)" stopped

@@ -13,12 +13,14 @@ capture_start() {
 	wait_log capture 'listening on'
 }
 
+# tcpdump sleeps only when it has taken every frame.
 capture_settled() {
 	local before
 
 	before=$(stat -c %s "$WORK/capture.pcap")
 	sleep 0.1
-	((before == $(stat -c %s "$WORK/capture.pcap")))
+	grep -q '^State:.S' "/proc/$(pid_of capture)/status" &&
+		((before == $(stat -c %s "$WORK/capture.pcap")))
 }
 
 capture_stop() {

@@ -8,6 +8,7 @@
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 #include "selftests/mcast/rig.h"
@@ -127,7 +128,7 @@ static void send_all(struct ibv_ah **ahs)
 	const struct endpoint *endpoint = &receivers[0].endpoint;
 
 	for (unsigned int i = 0, group = 0; i < to_send; i++) {
-		fill(endpoint->slots[DEPTH], first_number + i);
+		fill(endpoint->slots[rig_depth], first_number + i);
 		rig_send(endpoint, ahs[group], bytes);
 		group = group + 1 < groups ? group + 1 : 0;
 		if (!flood && i % BURST == BURST - 1) {
@@ -175,8 +176,11 @@ int main(int argc, char **argv)
 	parse(argc, argv);
 	signal(SIGTERM, stop);
 	setlinebuf(stdout);
+
+	/* Nothing that is expected then lacks a receive, however late this thread runs. */
+	rig_depth = MAX(rig_depth, expected);
 	verbs = rig_bind(local, NULL)->verbs;
-	cq = ibv_create_cq(verbs, (int)qps * DEPTH, NULL, ibv_create_comp_channel(verbs), 0);
+	cq = ibv_create_cq(verbs, (int)(qps * rig_depth), NULL, ibv_create_comp_channel(verbs), 0);
 	ahs = calloc(groups, sizeof(struct ibv_ah *));
 	must(cq && cq->channel && ahs);
 	for (unsigned int i = qps; i--;) {

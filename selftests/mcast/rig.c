@@ -6,6 +6,8 @@
 #include <string.h>
 #include <time.h>
 
+unsigned int rig_depth = 1024;
+
 void rig_must(bool ok, const char *what)
 {
 	if (!ok)
@@ -74,23 +76,23 @@ struct endpoint rig_endpoint(const char *local, struct ibv_cq *recv_cq)
 {
 	struct endpoint endpoint = { rig_bind(local, NULL) };
 	struct ibv_qp_init_attr attr = { .recv_cq = recv_cq,
-					 .cap = { 1, DEPTH, 1, 1 },
+					 .cap = { 1, rig_depth, 1, 1 },
 					 .qp_type = IBV_QPT_UD,
 					 .sq_sig_all = true };
 
 	must(!rdma_create_qp(endpoint.id, NULL, &attr));
-	endpoint.slots = calloc(DEPTH + 1, sizeof(*endpoint.slots));
+	endpoint.slots = calloc(rig_depth + 1, sizeof(*endpoint.slots));
 	endpoint.mr = ibv_reg_mr(endpoint.id->pd, endpoint.slots,
-				 (DEPTH + 1) * sizeof(*endpoint.slots), IBV_ACCESS_LOCAL_WRITE);
+				 (rig_depth + 1) * sizeof(*endpoint.slots), IBV_ACCESS_LOCAL_WRITE);
 	must(endpoint.slots && endpoint.mr);
-	for (uint64_t slot = 0; slot < DEPTH; slot++)
+	for (uint64_t slot = 0; slot < rig_depth; slot++)
 		rig_post_recv(&endpoint, slot);
 	return endpoint;
 }
 
 void rig_send(const struct endpoint *endpoint, struct ibv_ah *ah, uint32_t len)
 {
-	struct ibv_sge sge = { (uintptr_t)endpoint->slots[DEPTH], len, endpoint->mr->lkey };
+	struct ibv_sge sge = { (uintptr_t)endpoint->slots[rig_depth], len, endpoint->mr->lkey };
 	struct ibv_send_wr *bad, wr = { .sg_list = &sge,
 					.num_sge = 1,
 					.opcode = IBV_WR_SEND,

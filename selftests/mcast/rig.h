@@ -9,7 +9,9 @@
 
 #define GRH_LEN 40
 #define MESSAGE_MAX 4096
-#define DEPTH 1024
+
+/* How many receives an endpoint posts. */
+extern unsigned int rig_depth;
 
 #define must(ok) rig_must(ok, #ok)
 void rig_must(bool ok, const char *what);
@@ -29,7 +31,7 @@ int rig_join(struct rdma_cm_id *id, struct sockaddr *group, uint32_t flag);
 struct endpoint {
 	struct rdma_cm_id *id;
 	struct ibv_mr *mr;
-	uint8_t (*slots)[GRH_LEN + MESSAGE_MAX]; /* DEPTH to receive into, and one to send from */
+	uint8_t (*slots)[GRH_LEN + MESSAGE_MAX]; /* one for each receive, then one to send from */
 };
 
 struct endpoint rig_endpoint(const char *local, struct ibv_cq *recv_cq);

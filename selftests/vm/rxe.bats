@@ -100,12 +100,14 @@ rc_traffic() {
 	assert_counter a tx_bundles == 0
 	assert_counter a tx_segmented == "$segmented"
 
-	# Standard RC packets within the path MTU and with no UDP checksum, but for a vendor-class Get.
+	# Standard RC packets within the path MTU and with no UDP checksum, but for a vendor-class Get,
+	# and the Send of that class that xroced adds when it answers for a starved process.
 	run -0 capture_fields 'infiniband.bth.opcode <= 20' frame.number
 	assert_number "${#lines[@]}" '>' 100
 	run -0 capture_fields '!(infiniband.bth.opcode <= 20 && udp.checksum == 0 && ip.len <= 1120)' \
 		infiniband.bth.opcode infiniband.bth.destqp infiniband.mad.mgmtclass infiniband.mad.method
-	assert_equal "$(sort -u <<<"$output" | tr '\t' ' ')" '100 0x000001 0x0f 0x01'
+	assert_line $'100\t0x000001\t0x0f\t0x01'
+	run -1 grep -Evx $'100\t0x000001\t0x0f\t0x0[13]' <<<"$output"
 }
 
 @test "RC recovers from 1% loss in both directions, by both routes" {

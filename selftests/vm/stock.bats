@@ -48,8 +48,9 @@ setup_file() {
 	done
 }
 
+# The daemon that "link add" has started ends with its last device.
 has_no_device() {
-	[[ $(on_nic rdmactl -j link show) == '[]' ]]
+	[[ $(on_nic rdmactl link show 2>&1) == *'xroced is not running'* ]]
 }
 
 @test "on Linux 6.1 a device goes with the qdisc of its filter" {

@@ -102,8 +102,11 @@ void xr_recovery_probe(struct xr_qp *qp)
 	repair(qp, (struct xr_range){ req->unacked, req->unacked + 1 });
 	if (req->going_back)
 		return;
-	/* The responder may not have seen that READ, so it must be asked for from its start. */
-	if (read && !xr_psn_before(read->start, req->executed))
+	/*
+	 * A READ that the responder may not have seen must be asked for from its start. So must any
+	 * READ from a plain peer: once asked for its end, Soft-RoCE ignores requests for the rest.
+	 */
+	if (read && (!qp->ext.agreed || !xr_psn_before(read->start, req->executed)))
 		repair(qp, *read);
 	else
 		repair(qp, (struct xr_range){ newest, req->unsent });

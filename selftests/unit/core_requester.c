@@ -274,6 +274,23 @@ static void a_short_silence_is_probed_with_the_oldest_and_newest_packets(void **
 	assert_int_equal(counter(ack_timeouts), 0);
 }
 
+/* Once Soft-RoCE has been asked for the end of a READ, it ignores requests for earlier parts. */
+static void a_probe_skips_none_of_the_responses_that_a_read_lacks(void **state)
+{
+	post(IBV_WR_RDMA_READ, 0, 8);
+	post(IBV_WR_RDMA_READ, 8, 2 * MTU);
+	rig_discard();
+	FEED(XR_OP_READ_RESPONSE_LAST, 2, MTU);
+	rig_discard();
+
+	rig_wait(XR_SEC);
+	expect_sent(XR_OP_READ_REQUEST, 0);
+	expect_sent(XR_OP_READ_REQUEST, 1);
+	assert_int_equal(sent.offset, 8);
+	assert_int_equal(sent.length, 2 * MTU);
+	assert_int_equal(counter(tail_probes), 1);
+}
+
 static void reads_keep_to_their_limit_and_a_fence_waits_for_them(void **state)
 {
 	struct ibv_qp_attr attr = rig_defaults();
@@ -412,6 +429,7 @@ int main(void)
 		rc_test(rnr_retries_run_out),
 		rc_test(a_dead_peer_is_given_up_in_the_time_asked_for),
 		rc_test(a_short_silence_is_probed_with_the_oldest_and_newest_packets),
+		rc_test(a_probe_skips_none_of_the_responses_that_a_read_lacks),
 		rc_test(reads_keep_to_their_limit_and_a_fence_waits_for_them),
 		rc_test(sqd_finishes_what_has_started_and_holds_the_rest),
 		rc_test(a_fault_stops_only_the_sending_of_a_uc_qp),

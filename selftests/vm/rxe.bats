@@ -110,9 +110,15 @@ rc_traffic() {
 	run -1 grep -Evx $'100\t0x000001\t0x0f\t0x0[13]' <<<"$output"
 }
 
+# Under loss, Soft-RoCE spoils a READ that follows a SEND or a WRITE. See docs/guide/interop.md.
 @test "RC recovers from 1% loss in both directions, by both routes" {
+	local operations
+
 	loss_start 1
-	by_each_route rc_traffic 4 -D 3 -m 1024
+	for operations in send,write,write-imm read; do
+		by_each_route traffic 4 -D 2 -m 1024 -o "$operations,fetch-add,compare-swap"
+		assert_line --regexp "${operations##*,} [1-9].* compare-swap [1-9]"
+	done
 	assert_number "$(loss_count)" '>' 5
 }
 

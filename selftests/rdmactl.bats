@@ -99,6 +99,20 @@ nothing_runs() {
 	done
 }
 
+has_waiting_connection() {
+	ss -N "$(netns a)" -Hxl | awk '$3 > 0 { found = 1 } END { exit !found }'
+}
+
+@test "link add starts a new daemon if the one that it has reached ends without answering" {
+	daemon_start a
+	kill -s STOP "$(pid_of xroced-a)"
+	spawn add on a rdmactl link add xroce0 netdev eth0
+	wait_until 10 has_waiting_connection
+	stop xroced-a KILL
+	finish add
+	assert_equal "$(query a '.[].link' link show)" xroce0
+}
+
 @test "link adds at the same moment share one daemon" {
 	local i
 

@@ -20,7 +20,7 @@
 #define DEFAULT_LOG "/var/log/xroced.log"
 #define START_TIMEOUT_MS 20000
 /* A daemon that has no device may be on its way out just as we find it. */
-#define START_ATTEMPTS 3
+#define START_ATTEMPTS 5
 
 static const char *log_path(void)
 {
@@ -150,15 +150,31 @@ static int launch(struct cli *cli)
 	return status;
 }
 
+/* A daemon that is exiting still lets a client connect. One that has answered root stays. */
+static int reach_daemon(struct xr_ctl *ctl)
+{
+	const struct xr_ctl_device_id first = {};
+	struct xr_link_info link;
+	int err = xr_ctl_connect(ctl) ?:
+			  xr_ctl_ask(ctl, XR_CTL_LINK_NEXT, &first, sizeof(first), &link,
+				     sizeof(link));
+
+	if (err == -ENODEV && ctl->fd >= 0)
+		return 0;
+	if (err)
+		xr_ctl_close(ctl);
+	return err;
+}
+
 int cli_start_daemon(struct cli *cli)
 {
 	for (int i = 0; i < START_ATTEMPTS && cli->ctl.fd < 0; i++) {
-		int err = xr_ctl_connect(&cli->ctl);
+		const int err = reach_daemon(&cli->ctl);
 
-		if (err && err != -ECONNREFUSED)
-			return cli_fail(cli, "%s", cli->ctl.error);
-		if (err && launch(cli))
+		if (err == -ECONNREFUSED && launch(cli))
 			return CLI_FAILED;
+		if (err && err != -ECONNREFUSED && err != -ENOTCONN)
+			return cli_fail(cli, "%s", cli->ctl.error);
 	}
 	return cli_connect(cli);
 }

@@ -10,6 +10,10 @@ setup() {
 }
 
 @test "the flow verbs keep their contract, for a user who has only CAP_NET_RAW" {
+	# Sniffers and default rules would get the hosts' MLD reports and router solicitations too.
+	for host in a b; do
+		on "$host" sysctl -qw net.ipv6.conf.eth0.disable_ipv6=1
+	done
 	public "$BUILD/lib" >/dev/null
 	run -0 on a setpriv --reuid 65534 --regid 65534 --clear-groups --inh-caps=-all,+net_raw \
 		--ambient-caps=+net_raw env -C / "$(public "$BUILD/bin")/rdmactl" run \

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-# make test              everything below, after installing what is missing
+# make test              test-sanitize and test-bats, after installing what is missing
 # make test-unit         UNITS='NAME...' picks programs
 # make test-sanitize     the same programs under ASan and UBSan, built in $(O)/sanitize
 # make test-bats         TESTS='NAME...' picks files, FILTER=REGEX tests, and HOOK=NAME one hook
@@ -43,5 +43,5 @@ test-bats: test-programs
 
 test:
 	$(call install_packages,$(filter-out bench lint vm,$(notdir $(wildcard $(PACKAGE_LISTS)/*))))
-	+$(remake) test-programs test-units sanitized-units
-	$(run_tests) $(picked_units) $(sanitized_units) $(picked_bats) $(native_bats)
+	+$(remake) test-programs sanitized-units
+	$(run_tests) $(sanitized_units) $(picked_bats) $(native_bats)
